@@ -1,0 +1,46 @@
+"""Trained weights, kept for as long as their configuration and the code that made them stay the same."""
+
+import hashlib
+import json
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+
+import torch
+
+from certify.support.command import note
+from certify.support.errors import InputError
+from certify.support.files import cache_folder
+from nets.checkpoint import load, save
+from nets.config import Config
+from nets.runtime import choose_device
+from nets.training import Run, train
+
+# The modules that determine the weights, given a configuration.
+SOURCES = ("adam", "chain", "kernels", "loss", "model", "packed", "sampling", "training")
+
+
+def cache_path(config: Config) -> Path:
+    digest = hashlib.sha256(json.dumps(config.settings(), sort_keys=True).encode())
+    digest.update(config.markov_chain.matrix.tobytes())
+    for module in SOURCES:
+        digest.update((resources.files("nets") / f"{module}.py").read_bytes())
+    return cache_folder("weights") / f"{config.model}-{digest.hexdigest()[:32]}.safetensors"
+
+
+def cached_run(config: Config, device: str | torch.device | None = None, progress: bool = True) -> Run:
+    """Like `train`, but with the weights from the cache if they are there. The loss is never cached."""
+    chosen, path = choose_device(device), cache_path(config)
+    try:
+        if (run := load(path, chosen)).config == config:
+            return replace(run, config=config)
+        note(f"{path}: holds another configuration. Training again.")
+    except InputError as error:
+        if not isinstance(error.__cause__, FileNotFoundError):
+            note(f"{error}. Training again.")
+    run = train(config, chosen, progress)
+    try:
+        save(run, path)
+    except InputError as error:
+        note(f"The weights are not cached: {error}")
+    return run

@@ -1,0 +1,80 @@
+"""Masked-token training."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from certify.support import command
+from certify.support.errors import InputError
+from nets.adam import Adam
+from nets.config import Config
+from nets.loss import held_out, masked_loss
+from nets.model import Network
+from nets.runtime import choose_device, computing_on
+from nets.sampling import batches
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    config: Config
+    model: Network
+    losses: Tensor  # [steps]: the training loss of each step
+    seconds: float  # CPU time of the training loop, sampling included
+    loss_gap: float  # held-out loss minus H(pi), in nats
+    standard_error: float  # of `loss_gap`
+
+
+def untrained(config: Config) -> Network:
+    """The network that training starts from."""
+    heads = config.heads if config.model == "transformer" else 0
+    return Network(config.markov_chain.symbols, config.width, config.depth, heads, config.seed)
+
+
+class Trainer:
+    def __init__(self, config: Config, device: torch.device) -> None:
+        self.model = untrained(config).to(device)
+        self._optimiser = Adam(self.model.parameters(), config.learning_rate)
+        self._batches = batches(config)
+        # Compile or load the kernels now, so that no step pays for them.
+        masked_loss(self.model, next(batches(config))).backward()
+        self.model.zero_grad()
+
+    def step(self) -> Tensor:
+        """One step of Adam on a fresh batch. Returns the loss before it."""
+        loss = masked_loss(self.model, next(self._batches))
+        self._optimiser.descend(loss)
+        return loss.detach()
+
+
+def train(
+    config: Config, device: str | torch.device | None = None, progress: bool = True, threads: int = 1
+) -> Run:
+    """Train from scratch, then measure the held-out loss. With no `progress` bar, print a few notes."""
+    chosen = choose_device(device)
+    with computing_on(threads), torch.enable_grad():
+        trainer = Trainer(config, chosen)
+        losses = torch.empty(config.steps, device=chosen)
+        start = time.process_time()
+        for step in _reported_steps(config, progress):
+            losses[step] = trainer.step()
+        losses = losses.cpu()  # waits for a GPU to finish
+        seconds = time.process_time() - start
+    model = trainer.model
+    if not all(weight.isfinite().all() for weight in model.parameters()):
+        raise InputError(f"training diverged; use a learning rate below {config.learning_rate}")
+    return Run(config, model, losses, seconds, *held_out(model, config, threads=threads))
+
+
+def _reported_steps(config: Config, bar: bool) -> Iterator[int]:
+    title = f"Training {config.model} on {config.markov_chain.name}"
+    if bar:
+        yield from command.progress(range(config.steps), title, config.steps)
+        return
+    reported = {config.steps * fifth // 5 for fifth in range(5)}
+    for step in range(config.steps):
+        if step in reported:
+            command.note(f"{title}, seed {config.seed}: step {step} of {config.steps}")
+        yield step
