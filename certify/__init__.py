@@ -1,0 +1,21 @@
+"""Proofs about numbers and functions, in exact and interval arithmetic."""
+
+from certify.support.lazy import lazy_names
+
+__getattr__, __all__ = lazy_names(
+    __name__,
+    {
+        "search.root": "prove_root",
+        "search.residual": "prove_residual",
+        "search.identity": "prove_identity",
+        "search.sign": "prove_sign",
+        "search.spectrum": "prove_spectrum",
+        "function": "Function",
+        "problems": "read_problem",
+        "results": "Result Verdict",
+        "numbers": "Enclosure",
+        "support.errors": "InputError",
+        "graph.tracing": "pi",
+        "graph.elementary": "sqrt exp log sin cos tan atan sinh cosh tanh erf abs sign",
+    },
+)

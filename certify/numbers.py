@@ -174,8 +174,10 @@ class Range(NamedTuple):
 
     def __contains__(self, value: object) -> bool:
         point = fraction(value)
-        return self.lo < point < self.hi or (self.has_lo, point) == (True, self.lo) or (
-            (self.has_hi, point) == (True, self.hi)
+        return (
+            self.lo < point < self.hi
+            or (self.has_lo, point) == (True, self.lo)
+            or ((self.has_hi, point) == (True, self.hi))
         )
 
     def spelled(self, separator: str = "..") -> str:

@@ -1,6 +1,7 @@
 """What every command shares: exit statuses, `--json`, notes and progress."""
 
 import json
+import os
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
@@ -46,6 +47,8 @@ def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
 
 def main(group: click.Group, program: str) -> NoReturn:
     """Run a command line. No exception may end in a status that reads as a verdict."""
+    # At these sizes a second BLAS thread only spins, and its time would count in `seconds`.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         sys.exit(group.main(prog_name=program, standalone_mode=False, help_option_names=["-h", "--help"]))
     except click.ClickException as error:

@@ -1,0 +1,62 @@
+"""python -m certify"""
+
+from typing import Any
+
+import click
+
+import certify
+from certify import root_commands
+from certify.support.command import main
+from certify.support.errors import InputError
+from certify.support.proving import arithmetic_option, proving_options, report
+
+
+@click.group()
+def commands() -> None:
+    """Prove things about roots, signs and spectra."""
+
+
+# Unknown options are let through so that a formula may start with a minus sign.
+@commands.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("expression", metavar="EXPR")
+@click.option(
+    "--for",
+    "bindings",
+    multiple=True,
+    required=True,
+    metavar="NAME=LO..HI",
+    help="A variable's range, with its finite ends; 'x=(0..1]' leaves 0 out, and a=5/3 fixes a parameter.",
+)
+@click.option(
+    "--claim",
+    type=click.Choice(["positive", "nonnegative", "zero", "nonpositive", "negative"]),
+    help="Refute unless the function has this sign throughout.",
+)
+@proving_options
+def sign(expression: str, bindings: tuple[str, ...], claim: Any, as_json: bool, out: str | None) -> None:
+    """Find the sign of a rational function over whole ranges, and the orders of its zeros."""
+    values: dict[str, str] = {}
+    for binding in bindings:
+        name, equals, value = (part.strip() for part in binding.partition("="))
+        if not equals or name in values:
+            raise InputError(f"--for {binding}: expected NAME=LO..HI or NAME=VALUE, once for each name")
+        values[name] = value
+    ranges = {name: value for name, value in values.items() if ".." in value}
+    fixed = {name: value for name, value in values.items() if name not in ranges}
+    report(certify.prove_sign(expression, ranges, fixed, claim=claim), as_json, out)
+
+
+@commands.command()
+@click.argument("matrix_file", metavar="MATRIX.csv")
+@arithmetic_option
+@proving_options
+def spectrum(matrix_file: str, arithmetic: str, as_json: bool, out: str | None) -> None:
+    """Enclose the eigenvalues of a matrix, with multiplicities. An entry may be a range, LO..HI."""
+    report(certify.prove_spectrum(matrix_file, arithmetic=arithmetic), as_json, out)
+
+
+for command in root_commands.COMMANDS:
+    commands.add_command(command)
+
+if __name__ == "__main__":
+    main(commands, "python -m certify")

@@ -1,0 +1,1 @@
+"""The arithmetics that a graph runs on."""

@@ -1,0 +1,150 @@
+"""Intervals of any precision, on Arb.
+
+Arb's balls are loose when wide, and NaN outside a domain. So each end is an exact Arb number, Arb is asked
+only about points, and comparisons between ends are exact. Negation and abs() round, and are never used on ends.
+"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat, ctx, fmpq
+
+from certify.arithmetic.base import Values
+from certify.arithmetic.intervals import Intervals
+from certify.graph.tape import Registers
+from certify.numbers import End
+from certify.support.errors import InputError
+
+DEFAULT_PRECISION = 128
+MAX_PRECISION = 65_536
+_MAX_WRITTEN_BITS = 2**18
+
+_ZERO, _INFINITY, _MINUS_INFINITY = arb(0), arb.pos_inf(), arb.neg_inf()
+_HUGE = 2**60  # past this Arb gives up on exp, and the limit bounds the far side instead
+_LIMITS = {
+    "exp": (_ZERO, _INFINITY),
+    "sinh": (_MINUS_INFINITY, _INFINITY),
+    "cosh": (_INFINITY, _INFINITY),
+    "tanh": (arb(-1), arb(1)),
+    "erf": (arb(-1), arb(1)),
+}
+
+
+def _lower(ball: arb) -> arb:
+    return ball.lower() if ball.is_finite() else _MINUS_INFINITY
+
+
+def _upper(ball: arb) -> arb:
+    return ball.upper() if ball.is_finite() else _INFINITY
+
+
+def _product(a: arb, b: arb) -> tuple[arb, arb]:
+    if a.is_zero() or b.is_zero():
+        return _ZERO, _ZERO
+    ball = a * b
+    if ball.is_finite():
+        return ball.lower(), ball.upper()
+    return (_INFINITY, _INFINITY) if (a > 0) == (b > 0) else (_MINUS_INFINITY, _MINUS_INFINITY)
+
+
+def _at(op: str, x: arb) -> tuple[arb, arb]:
+    if op in _LIMITS and not -_HUGE <= x <= _HUGE:
+        near, limit = _at(op, arb(_HUGE if x > 0 else -_HUGE)), _LIMITS[op][x > 0]
+        return min(near[0], limit), max(near[1], limit)
+    if op in ("sqrt", "log") and not x.is_finite():
+        return _ZERO, _INFINITY
+    if op == "log" and x.is_zero():
+        return _MINUS_INFINITY, arb(-_HUGE)
+    ball = 1 / x if op == "reciprocal" else getattr(x, op)()
+    return _lower(ball), _upper(ball)
+
+
+def _objects(items: Sequence[Any], shape: tuple[int, ...]) -> Values:
+    return np.fromiter(items, object, len(items)).reshape(shape)
+
+
+def _from_pairs(pairs: Sequence[tuple[arb, arb]], shape: tuple[int, ...]) -> Values:
+    return _objects([pair[side] for side in (0, 1) for pair in pairs], (2, *shape))
+
+
+def _balls(matrix: Values) -> arb_mat | None:
+    balls = [lo if lo is hi else lo.union(hi) for lo, hi in zip(matrix[0].flat, matrix[1].flat, strict=True)]
+    return arb_mat(matrix.shape[1], matrix.shape[2], balls) if all(ball.is_finite() for ball in balls) else None
+
+
+class Arb(Intervals):
+    name = "arb"
+
+    def __init__(self, precision: int = DEFAULT_PRECISION) -> None:
+        if not 53 <= precision <= MAX_PRECISION:
+            raise InputError(f"the precision must be from 53 to {MAX_PRECISION} bits, not {precision}")
+        self.precision = precision
+
+    def point(self, values: Any) -> Values:
+        floats = np.asarray(values, float)
+        return _objects([arb(value) for value in floats.ravel().tolist()], floats.shape)
+
+    def rationals(self, values: Sequence[fmpq]) -> Values:
+        with ctx.workprec(self.precision):
+            return _from_pairs([(ball.lower(), ball.upper()) for ball in map(arb, values)], (len(values),))
+
+    def end(self, value: Any, upper: bool) -> End:
+        if not value.is_finite():
+            return math.inf if upper else -math.inf
+        mantissa, exponent = map(int, value.man_exp())
+        size = exponent + mantissa.bit_length()
+        if abs(size) <= _MAX_WRITTEN_BITS:
+            return mantissa * Fraction(2) ** exponent
+        limit = Fraction(2) ** _MAX_WRITTEN_BITS
+        inner, outer = (limit, math.inf) if size > 0 else (Fraction(0), 1 / limit)
+        magnitude = outer if upper == (mantissa > 0) else inner
+        return magnitude if mantissa > 0 else -magnitude
+
+    def opposite(self, ends: Values) -> Values:
+        ends = np.asarray(ends, object)
+        return _objects([end.neg(exact=True) for end in ends.flat], ends.shape)
+
+    def add(self, a: Values, b: Values) -> Values:
+        with ctx.workprec(self.precision):
+            sums = a + b
+            return _objects([*map(_lower, sums[:1].flat), *map(_upper, sums[1:].flat)], sums.shape)
+
+    def flat_dot(self, a: Values, b: Values, starts: Registers | None) -> Values:
+        with ctx.workprec(self.precision):
+            terms = []
+            for a_lo, a_hi, b_lo, b_hi in zip(*a.tolist(), *b.tolist(), strict=True):
+                rights = (b_lo,) if b_lo == b_hi else (b_lo, b_hi)
+                lowers, uppers = zip(*[_product(x, y) for x in (a_lo, a_hi) for y in rights], strict=True)
+                terms.append((min(lowers), max(uppers)))
+            if starts is not None:
+                runs = [terms[start:stop] for start, stop in pairwise([*starts.tolist(), len(terms)])]
+                terms = [(_lower(sum((t[0] for t in r), _ZERO)), _upper(sum((t[1] for t in r), _ZERO))) for r in runs]
+        return _from_pairs(terms, (len(terms),))
+
+    def at(self, op: str, ends: Values) -> Values:
+        with ctx.workprec(self.precision):
+            return _from_pairs([_at(op, end) for end in ends.flat], ends.shape)
+
+    def bounded_matmul(self, a: Values, b: Values) -> Values | None:
+        pairs = []
+        with ctx.workprec(self.precision):
+            for index in np.ndindex(a.shape[1:-2]):
+                left, right = _balls(a[:, *index]), _balls(b[:, *index])
+                if left is None or right is None:
+                    return None
+                pairs += [(_lower(ball), _upper(ball)) for ball in (left * right).entries()]
+        return _from_pairs(pairs, (*a.shape[1:-1], b.shape[-1]))
+
+    def approximate_inverse(self, matrix: Values) -> Values | None:
+        size = matrix.shape[1]
+        with ctx.workprec(self.precision):
+            balls = _balls(matrix)
+            if balls is None:
+                return None
+            identity = arb_mat(np.eye(size, dtype=int).tolist())
+            entries = balls.mid().solve(identity, nonstop=True, algorithm="approx").mid().entries()
+        return _objects(entries, (size, size)) if all(entry.is_finite() for entry in entries) else None

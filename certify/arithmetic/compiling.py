@@ -1,0 +1,58 @@
+"""How the fast arithmetic's kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import flint
+import numba
+
+from certify.support.command import note
+from certify.support.files import cache_folder
+
+_CALLEES = ("compiling.py", "rounding.py", "elementary.py", "taylor_tables.py")
+
+
+@cache
+def _folder(source: str) -> Path:
+    """numba misses edits to callees in other files, so each version of the sources gets its own cache."""
+    code = b"".join(
+        path.read_bytes() for path in (Path(source), *(Path(__file__).with_name(name) for name in _CALLEES))
+    )
+    folder = (
+        cache_folder("kernels")
+        / hashlib.sha256(code + f"{numba.__version__} {flint.__version__} {source}".encode()).hexdigest()[:20]
+    )
+    if not folder.exists():
+        _announce()
+    return folder
+
+
+@cache
+def _announce() -> None:
+    note("Compiling the fast arithmetic. This happens once, and takes a few seconds.")
+
+
+# Without an explicit fastmath=False, a function inherits the setting of its first caller.
+_OPTIONS: dict[str, Any] = {"fastmath": False, "error_model": "numpy"}
+
+
+def scalar(function: Callable[..., Any]) -> Any:
+    """A helper that is compiled into the kernels that call it."""
+    return numba.njit(**_OPTIONS)(function)
+
+
+def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:
+    """A function that Python calls, compiled or loaded on import. It may call its own file and `_CALLEES`."""
+
+    def compile_now(function: Callable[..., Any]) -> Any:
+        config: Any = numba.config
+        usual, config.CACHE_DIR = config.CACHE_DIR, str(_folder(function.__code__.co_filename))
+        try:
+            return numba.njit(signature, cache=True, **_OPTIONS)(function)
+        finally:
+            config.CACHE_DIR = usual
+
+    return compile_now

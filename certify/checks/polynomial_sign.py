@@ -1,0 +1,136 @@
+"""The sign of one irreducible polynomial over a product of ranges."""
+
+import itertools
+import math
+from collections import deque
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import acb, ctx, fmpq, fmpq_mpoly, fmpq_poly
+
+from certify.arithmetic.arb import Arb
+from certify.numbers import Enclosure, Range, exact, fraction
+from certify.results import Refusal
+
+_WORK_LIMIT = 3_000_000  # multiplications of coefficients
+CHANGES = 0
+
+
+class Behaviour(NamedTuple):
+    sign: int  # 1 or -1 away from its zeros, or CHANGES
+    vanishes: bool
+
+
+def complex_roots(polynomial: fmpq_poly, precision: int) -> list[tuple[Enclosure, Enclosure]]:
+    """The real and imaginary parts of each root of an irreducible polynomial. A real root has imag exactly 0."""
+    if polynomial.degree() == 1:
+        root = fraction(-polynomial[0] / polynomial[1])
+        return [(Enclosure(root, root), Enclosure(Fraction(0), Fraction(0)))]
+    ends = Arb()
+
+    def parts(root: acb) -> tuple[Enclosure, Enclosure]:
+        real, imag = (Enclosure(ends.end(x.lower(), False), ends.end(x.upper(), True)) for x in (root.real, root.imag))
+        return real, imag
+
+    with ctx.workprec(precision):
+        roots: Any = polynomial.complex_roots()
+        return [parts(root) for root, _ in roots]
+
+
+def used_variables(polynomial: fmpq_mpoly) -> list[int]:
+    return [i for i, degree in enumerate(polynomial.degrees()) if degree > 0]
+
+
+def real_roots(polynomial: fmpq_mpoly, span: Range, precision: int = 128) -> list[Enclosure]:
+    """The roots in `span`, in order, of an irreducible polynomial that uses one variable."""
+    coefficients = _coefficients(polynomial, used_variables(polynomial))
+    while True:
+        roots = [real for real, imag in complex_roots(fmpq_poly(list(coefficients)), precision) if imag == (0, 0)]
+        # Above degree 1 no root is rational, so enough precision parts each from the ends.
+        if all(root.lo == root.hi or not (span.lo in root or span.hi in root) for root in roots):
+            return sorted(root for root in roots if root.lo in span)
+        precision *= 2
+
+
+def behaviour(polynomial: fmpq_mpoly, spans: Sequence[Range]) -> Behaviour:
+    """Complete in one variable, where each root is simple. In more, it may refuse."""
+    used = used_variables(polynomial)
+    if len(used) > 1:
+        return _subdivide(_coefficients(polynomial, used), [spans[i] for i in used])
+    span = spans[used[0]]
+    roots = real_roots(polynomial, span)
+    if any(root.lo not in (span.lo, span.hi) for root in roots):
+        return Behaviour(CHANGES, True)
+    return Behaviour(_sign_at(_coefficients(polynomial, used), [span]), bool(roots))
+
+
+def _coefficients(polynomial: fmpq_mpoly, used: list[int]) -> Any:
+    shape = [int(polynomial.degrees()[i]) + 1 for i in used]
+    if math.prod(shape) > _WORK_LIMIT:
+        raise Refusal("too-large", "a factor has too many variables for its degree; fix some of them")
+    table = np.full(shape, fmpq(0), object)
+    for powers, coefficient in zip(polynomial.monoms(), polynomial.coeffs(), strict=True):
+        table[tuple(int(powers[i]) for i in used)] = coefficient
+    return table
+
+
+def _inside(span: Range) -> Fraction:
+    if span.lo < 0 < span.hi:
+        return Fraction(0)
+    if span.hi == math.inf:
+        return 2 * Fraction(span.lo) + 1
+    return 2 * Fraction(span.hi) - 1 if span.lo == -math.inf else (Fraction(span.lo) + Fraction(span.hi)) / 2
+
+
+def _sign_at(table: Any, cell: Sequence[Range]) -> int:
+    """The sign at one point inside the cell."""
+    for span in cell:
+        point = exact(_inside(span))
+        table = sum(table[k] * point**k for k in range(len(table)))
+    return (table > 0) - (table < 0)
+
+
+def _on_half_line(table: Any, cell: Sequence[Range]) -> Any:
+    """Substitute x = (a + b t) / (c + d t), which takes t from 0 to infinity over the range, and clear denominators."""
+    for span in cell:
+        a, c = (fmpq(-1), 0) if span.lo == -math.inf else (exact(span.lo), 1)
+        b, d = (fmpq(1), 0) if span.hi == math.inf else (exact(span.hi), 1)
+        degree = len(table) - 1
+        images = [fmpq_poly([a, b]) ** k * fmpq_poly([c, d]) ** (degree - k) for k in range(degree + 1)]
+        matrix = np.array([[image[j] for j in range(degree + 1)] for image in images], object)
+        table = np.tensordot(table, matrix, (0, 0))  # this also moves the axis to the back
+    return table
+
+
+def _subdivide(table: Any, spans: Sequence[Range]) -> Behaviour:
+    """Where the coefficients in t have one sign, so has the polynomial inside the cell.
+
+    On the inside of a face it then vanishes everywhere if that face's coefficients are all 0, and else nowhere.
+    So it is enough to look at the smallest faces that belong to the range.
+    """
+    cells = deque([(tuple(spans), 0)])
+    signs, vanishes = set(), False
+    for _ in range(max(1, _WORK_LIMIT // (1_000 + table.size * sum(table.shape)))):
+        cell, depth = cells.popleft()
+        whole_lines = [i for i, span in enumerate(cell) if (span.lo, span.hi) == (-math.inf, math.inf)]
+        moved = None if whole_lines else _on_half_line(table, cell)
+        if moved is not None and ((moved >= 0).all() or (moved <= 0).all()):
+            signs.add(1 if (moved > 0).any() else -1)
+            ends: Any = [([0] * span.has_lo + [-1] * span.has_hi) or (slice(None),) for span in cell]
+            vanishes |= any(np.all(moved[face] == 0) for face in itertools.product(*ends))
+        else:
+            signs.add(_sign_at(table, cell))
+            axis = whole_lines[0] if whole_lines else depth % len(cell)
+            cut = _inside(cell[axis])
+            for half in (cell[axis]._replace(hi=cut, has_hi=True), cell[axis]._replace(lo=cut, has_lo=True)):
+                cells.append(((*cell[:axis], half, *cell[axis + 1 :]), depth + 1))
+        if {1, -1} <= signs:
+            return Behaviour(CHANGES, True)
+        if not cells:
+            return Behaviour(1 if 1 in signs else -1, vanishes)
+    raise Refusal(
+        "factor-sign",
+        "the sign of a factor in several variables is not settled; narrow the ranges, or fix a parameter",
+    )

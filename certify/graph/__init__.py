@@ -1,0 +1,1 @@
+"""One expression graph, kept as written, built from Python, text or sympy."""

@@ -1,0 +1,68 @@
+"""A small graph as formulas, for the sentence that a certificate prints."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from certify.arithmetic.base import Arithmetic, Evaluation, Regularity, Values
+from certify.graph.parser import is_name
+from certify.graph.tape import Graph, Registers
+from certify.numbers import spell
+
+_MAX_REGISTERS = 400
+_MAX_LENGTH = 300
+
+
+def formulas(graph: Graph, names: Sequence[str]) -> list[str] | None:
+    """One formula for each output, or None if they would be too long to read."""
+    if graph.size > _MAX_REGISTERS:
+        return None
+    try:
+        return list(_Formulas().run(graph, _texts(names)).values.ravel())
+    except OverflowError:
+        return None
+
+
+def _texts(items: Sequence[str]) -> Values:
+    if any(len(item) > _MAX_LENGTH for item in items):
+        raise OverflowError
+    return np.array(items, object)
+
+
+def _operand(text: str) -> str:
+    return text if is_name(text) or text.isdigit() else f"({text})"
+
+
+def _product(a: str, b: str) -> str:
+    if "1" in (a, b):
+        return b if a == "1" else a
+    return f"-{_operand(a)}" if b == "-1" else f"{_operand(a)}*{_operand(b)}"
+
+
+class _Formulas(Arithmetic):
+    def rationals(self, values: Sequence[fmpq]) -> Values:
+        return _texts([spell(value) for value in values])
+
+    def doubles(self, values: Any) -> Values:
+        return _texts([spell(value) for value in values])
+
+    def dot(self, a: Values, b: Values, starts: Registers | None = None) -> Values:
+        terms = list(map(_product, a, b))
+        bounds = [*(range(len(terms)) if starts is None else starts), len(terms)]
+        return _texts([" + ".join(terms[start:stop]).replace("+ -", "- ") for start, stop in pairwise(bounds)])
+
+    def matmul(self, a: Values, b: Values) -> Values:
+        return _texts([self.dot(row, column, np.array([0]))[0] for row in a for column in b.T])
+
+    def power(self, x: Values, exponent: int) -> Values:
+        return _texts([f"{_operand(text)}^{exponent}" for text in x])
+
+    def function(self, op: str, *operands: Values) -> Evaluation:
+        if op == "pow":
+            texts = [f"{_operand(a)}^{_operand(b)}" for a, b in zip(*operands, strict=True)]
+        else:
+            texts = [f"1/{_operand(x)}" if op == "reciprocal" else f"{op}({x})" for x in operands[0]]
+        return Evaluation(_texts(texts), Regularity.UNKNOWN)

@@ -1,0 +1,1 @@
+"""The searches. They find witnesses by any means, and hand them to a check."""

@@ -1,0 +1,203 @@
+"""One root near a guess: Newton, then Krawczyk's check, at rising precision."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from certify.arithmetic.base import Regularity, Values
+from certify.arithmetic.choice import ladder
+from certify.arithmetic.exact import Exact, objects
+from certify.arithmetic.floats import Floats
+from certify.arithmetic.intervals import Intervals
+from certify.certificates import Certificate
+from certify.checks.root import KIND, NoContraction, RootStatement, RootWitness, krawczyk, require_square
+from certify.function import Function, constants_graph, name_point
+from certify.numbers import Enclosure, decimal_step, exact, nearest_float, spell
+from certify.results import Refusal, Result, Verdict, conclude
+from certify.search.newton import newton
+from certify.support.errors import InputError
+
+DEFAULT_TIMEOUT = 20.0
+MAX_VARIABLES = 4_000
+_MAX_DIAGNOSED = 100
+
+
+@dataclass(frozen=True)
+class FoundRoot:
+    """What passed Krawczyk's check, as exact ends of its arithmetic."""
+
+    arithmetic: Intervals
+    centre: Values
+    radius: Values
+    offsets: Values
+
+    def _exactly(self, ends: Values) -> list[Fraction]:
+        return [Fraction(self.arithmetic.end(end, True)) for end in ends]
+
+    def is_tight(self) -> bool:
+        """Whether the box gives at least eight digits of the root's largest entry, or of 1 if the root may be 0."""
+        width = self.arithmetic.magnitude(self.offsets).max()
+        size = self.arithmetic.magnitude(self.arithmetic.thin(self.centre)).max()
+        return bool(width * 1e8 <= (size if size > width else 1))
+
+    def witness(self) -> RootWitness:
+        return RootWitness(*([spell(q) for q in self._exactly(ends)] for ends in (self.centre, self.radius)))
+
+    def box(self) -> list[Enclosure]:
+        """Between c + D and the box of uniqueness, with room for another machine's rounding."""
+        columns = (self.centre, self.radius, self.arithmetic.magnitude(self.offsets))
+        sides = []
+        for c, r, offset in zip(*map(self._exactly, columns), strict=True):
+            half = min(offset * 5 / 4 + r / 2**20, (offset + r) / 2)
+            sides.append(Enclosure(c - half, c + half).rounded(decimal_step(min(half / 8, r - half))))
+        return sides
+
+
+@dataclass(kw_only=True)
+class RootResult(Result):
+    variables: list[str]
+
+    @property
+    def box(self) -> list[Enclosure] | None:
+        """One enclosure for each variable. The box holds exactly one root."""
+        return None if self.certificate is None else list(map(Enclosure.read, self.certificate.statement.box))
+
+    def details(self) -> dict[str, Any]:
+        return {"variables": self.variables, "box": self.certificate and self.certificate.statement.box}
+
+
+def prove_root(
+    function: Any,
+    guess: Any,
+    parameters: Mapping[Any, Any] | None = None,
+    *,
+    arithmetic: str = "fast",
+    precision: int | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> RootResult:
+    """Prove that a small box, reached from `guess`, holds exactly one root.
+
+    `guess` maps each variable's name to a value; for a Python function it may be a vector. Precision is raised
+    as needed, up to 1024 bits and within `timeout` seconds of CPU time.
+    """
+    rungs = ladder(arithmetic, precision)
+    system, values = name_point(function, guess, parameters)
+    require_square(system)
+    start = _floats(values)
+
+    def search_and_check() -> RootResult:
+        found = find_root(system, start, rungs, timeout)
+
+        def certificate() -> Certificate:
+            statement = RootStatement(system.stored(), [side.spelled() for side in found.box()])
+            return KIND.certificate(Verdict.PROVED, statement, found.witness(), found.arithmetic)
+
+        return RootResult(verdict=Verdict.PROVED, make_certificate=certificate, variables=system.variables)
+
+    return conclude(RootResult, search_and_check, variables=system.variables)
+
+
+def _floats(guess: Sequence[Any]) -> Any:
+    """A guess is only a hint, so any float will do."""
+    if len(guess) > MAX_VARIABLES:
+        raise InputError(f"{len(guess)} variables is past the limit of {MAX_VARIABLES}")
+
+    def number(value: Any) -> float:
+        if isinstance(value, str):
+            return Floats().run(constants_graph([value]), np.empty(0)).values[0]
+        return value if isinstance(value, float) else nearest_float(exact(value))
+
+    start = np.array([number(value) for value in guess], float)
+    if not np.isfinite(start).all():
+        raise InputError("each value of the guess must be a finite double")
+    return start
+
+
+def find_root(
+    function: Function, start: Any, rungs: Sequence[Intervals], timeout: float = DEFAULT_TIMEOUT
+) -> FoundRoot:
+    deadline = time.process_time() + timeout
+    x, refusal, loose = start, None, None
+    for arithmetic in rungs:
+        x, converged = newton(function, x if x.dtype == object else arithmetic.point(x), arithmetic, deadline)
+        try:
+            found = _inflate(function, x, arithmetic, deadline)
+            if function.ranges or found.is_tight():
+                return found
+            loose = found
+        except Refusal as failure:
+            if refusal is None and loose is None:
+                _diagnose(function, start, 1e-15)
+            refusal = failure if converged or failure.reason != "no-contraction" else _no_convergence()
+        if time.process_time() > deadline:
+            break
+        if not converged and x.dtype != object:
+            x = start  # rounding may have led the floats astray
+    if loose is not None:
+        return loose
+    assert refusal is not None
+    _diagnose(function, x, 1e-30)
+    if time.process_time() > deadline:
+        raise Refusal("timeout", f"stopped after {timeout:g} s at {arithmetic.precision} bits, with {refusal}")
+    raise refusal
+
+
+def _no_convergence() -> Refusal:
+    return Refusal("no-convergence", "Newton's method did not settle from this guess; try another guess")
+
+
+def _inflate(function: Function, centre: Values, arithmetic: Intervals, deadline: float) -> FoundRoot:
+    """Start from a box that is generous for this precision, and widen it where the check asks for more."""
+
+    def scaled(ends: Values, factor: fmpq) -> Values:
+        return arithmetic.multiply(arithmetic.thin(ends), arithmetic.rationals([factor]))[1]
+
+    sizes = arithmetic.magnitude(arithmetic.thin(centre))
+    floor = scaled(sizes.max(keepdims=True) if (sizes > 0).any() else arithmetic.point([1.0]), fmpq(1, 1024))
+    radius = scaled(np.maximum(sizes, floor), fmpq(1, 2) ** (arithmetic.precision * 7 // 10))
+    tries, growth = (12, fmpq(5, 4)) if function.ranges else (2, fmpq(2))
+    failure = None
+    for _ in range(tries):
+        try:
+            offsets = krawczyk(function, arithmetic.thin(centre), arithmetic.thin(radius), arithmetic)
+            return FoundRoot(arithmetic, centre, radius, offsets)
+        except NoContraction as latest:
+            failure = latest
+        except Refusal as latest:
+            raise failure or latest from None  # a box that grew into a singularity has failed to contract
+        radius = np.maximum(radius, scaled(arithmetic.magnitude(failure.offsets), growth))
+        if not (radius < np.inf).all() or time.process_time() > deadline:
+            break
+    assert failure is not None
+    raise failure
+
+
+def _diagnose(function: Function, near: Values, tolerance: float) -> None:
+    """Refuse by name if the point is a simple fraction at which exact arithmetic shows why no box can pass."""
+    floats = np.array([float(value) for value in near])
+    if function.ranges or len(near) > _MAX_DIAGNOSED or not np.isfinite(floats).all():
+        return
+    point = [Fraction(value).limit_denominator(10**6) for value in floats]
+    if np.abs(np.array(point, float) - floats).max() > tolerance:
+        return
+    inputs = objects([exact(value) for value in point])
+    try:
+        values, regularity = Exact(max_atoms=0).run(function.graph, inputs)
+        if regularity < Regularity.DEFINED or any(value != 0 for value in values.flat):
+            return
+        rows = Exact(max_atoms=0).run(function.jacobian_graph, inputs).values[:, 1:].tolist()
+    except Refusal:
+        return
+    if regularity != Regularity.SMOOTH:
+        raise Refusal("not-smooth", "the function is exactly 0 at the point reached, and is not smooth there")
+    if fmpq_mat(rows).det() == 0:
+        raise Refusal(
+            "singular-jacobian",
+            "the point reached is an exact root whose Jacobian is exactly singular, so it is multiple or not "
+            "isolated; remove any symmetry, or check the residual there instead",
+        )
