@@ -1,0 +1,15 @@
+"""Tokens on a sphere, moving under attention."""
+
+from certify.support.lazy import lazy_names
+
+__getattr__, __all__ = lazy_names(
+    __name__,
+    {
+        "simulation": "simulate",
+        "search.law": "law",
+        "search.equilibrium": "equilibrium isolate",
+        "search.closed_forms": "closed_form",
+        "search.nearby": "nearby_equilibrium",
+        "tokens": "start",
+    },
+)

@@ -1,0 +1,1 @@
+"""The checks about the flow. Each builds its function from parameters, through `flows.field`."""

@@ -1,0 +1,119 @@
+"""Closed-form equilibria, for whole ranges of beta at once, with beta as a symbol."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from flint import fmpq, fmpq_mat
+
+from certify.arithmetic.base import Regularity, Values
+from certify.arithmetic.exact import Exact
+from certify.arithmetic.intervals import Intervals
+from certify.certificates import Kind, NoWitness, Record
+from certify.checks.sign import sign_table
+from certify.checks.spectrum import Eigenvalue, StoredEigenvalue, check_exact, describe_eigenvalues
+from certify.graph.tape import Graph
+from certify.graph.tracing import trace
+from certify.numbers import Range
+from certify.results import Refusal, Verdict, require
+from flows.checks.frame import Frame, traced
+from flows.checks.linearisation import describe_sizes, rational_matrix
+from flows.field import Kernel, describe_flow, field
+
+Form = Literal["one-cluster", "antipodal", "two-cluster"]
+_WORDS = {
+    "one-cluster": "in one cluster",
+    "antipodal": "at opposite points",
+    "two-cluster": "at inner product -1/beta",
+}
+
+
+class FamilyStatement(Record):
+    kernel: Kernel
+    form: Form
+    sizes: list[int]
+    dimension: int
+    betas: list[str]
+    spectrum: list[StoredEigenvalue] | None = None
+    decoupled: bool = False  # False states nothing
+
+
+def pair_at(overlap: Any) -> tuple[Any, Any]:
+    """Two unit vectors with this inner product, and their metric, which must be positive."""
+    return traced([[1, 0], [overlap, 1]]), traced([1, 1 - overlap**2])
+
+
+def _placed(form: Form, beta: Any) -> tuple[Any, Any]:
+    if form == "two-cluster":
+        return pair_at(-1 / beta)
+    return traced([[1]] if form == "one-cluster" else [[1], [-1]]), traced([1])
+
+
+def frame_of(statement: FamilyStatement) -> Frame:
+    pivots, charts = {"one-cluster": ([0], [0]), "antipodal": ([0], [0, 0]), "two-cluster": ([0, 1], [0, 1])}[
+        statement.form
+    ]
+    return Frame(statement.sizes, statement.dimension, pivots, charts)
+
+
+def _throughout(graph: Graph, spans: Sequence[Range]) -> tuple[Values, Exact]:
+    """The values as functions of beta, once no divisor vanishes in any of the ranges."""
+    arithmetic = Exact(["beta"])
+    values, regularity = arithmetic.run_on_variables(graph)
+    if regularity == Regularity.UNDEFINED or any(sign_table(fmpq(1), arithmetic, [span]).undefined for span in spans):
+        raise Refusal(
+            "not-defined", "the configuration or the field is undefined for some beta in the range; narrow it"
+        )
+    return values, arithmetic
+
+
+def constant_tangent_matrix(statement: FamilyStatement) -> fmpq_mat:
+    graph = frame_of(statement).linearised(statement.kernel, lambda x: (*_placed(statement.form, x[0]), x[0]), 1)
+    return rational_matrix(_throughout(graph, list(map(Range.read, statement.betas)))[0])
+
+
+def is_decoupled(matrix: fmpq_mat, statement: FamilyStatement) -> bool:
+    """Whether, to first order, neither of two clusters responds to the other's tokens."""
+    first = statement.sizes[0] * (statement.dimension - 1)
+    crossing = [(i, j) for i in range(first) for j in range(first, matrix.nrows())]
+    return bool(crossing) and all(matrix[i, j] == 0 == matrix[j, i] for i, j in crossing)
+
+
+def check(statement: FamilyStatement, witness: NoWitness, _: Intervals) -> Verdict:
+    """For each beta: the metric is positive, so the tokens exist; no divisor is 0; and the field is identically 0.
+
+    A stated spectrum is that of the tangent matrix, which must come out free of beta.
+    """
+    spans, frame = [Range.read(text) for text in statement.betas], frame_of(statement)
+    require(spans, "no range of beta is stated")
+    lengths, arithmetic = _throughout(trace(lambda x: _placed(statement.form, x[0])[1], 1), spans)
+    if any(sign_table(length, arithmetic, [span]).sign != "positive" for length in lengths for span in spans):
+        raise Refusal("not-defined", "two distinct clusters at inner product -1/beta need |beta| > 1; write '(1..inf)'")
+
+    def velocities(x: Any) -> Any:
+        points, metric = _placed(statement.form, x[0])
+        return field(points, frame.sizes, statement.kernel, x[0], metric)
+
+    if not all(isinstance(value, fmpq) and value == 0 for value in _throughout(trace(velocities, 1), spans)[0].flat):
+        raise Refusal("residual-not-exact", "the residual is not identically 0 as a function of beta; try one beta")
+    if statement.spectrum is not None or statement.decoupled:
+        matrix = constant_tangent_matrix(statement)
+        require(not statement.decoupled or is_decoupled(matrix, statement), "the clusters are coupled")
+        if statement.spectrum is not None:
+            check_exact(matrix, [Eigenvalue.load(item) for item in statement.spectrum])
+    return Verdict.PROVED
+
+
+def describe(statement: FamilyStatement, verdict: Verdict) -> str:
+    ranges = " or ".join(str(Range.read(text)) for text in statement.betas)
+    sentence = (
+        f"{describe_flow(statement.kernel)}, for every beta in {ranges}, the configuration of "
+        f"{describe_sizes(statement.sizes)} in R^{statement.dimension} {_WORDS[statement.form]} is an equilibrium."
+    )
+    if statement.decoupled:
+        sentence += " Its linearisation does not couple the two clusters."
+    if statement.spectrum is not None:
+        sentence += f" On the tangent space it has {describe_eigenvalues(statement.spectrum, grouped=False)}."
+    return sentence
+
+
+KIND = Kind("flow-family", 1, FamilyStatement, NoWitness, check, describe)
