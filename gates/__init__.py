@@ -1,0 +1,13 @@
+"""The registry of claims: run them, keep the ledger, and verify certificates."""
+
+from certify.support.lazy import lazy_names
+
+__getattr__, __all__ = lazy_names(
+    __name__,
+    {
+        "registry": "claim confirm load_claims Measurement",
+        "runner": "run run_all",
+        "verifier": "verify verify_file",
+        "ledger": "read_ledger",
+    },
+)

@@ -1,0 +1,97 @@
+"""python -m gates"""
+
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import click
+
+import gates
+from certify.support.command import Exit, finish, json_option, main
+
+claims_option = click.option(
+    "--claims", metavar="FILE.py", help="Use this file's claims in place of the built-in ones."
+)
+
+
+def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    out = click.option(
+        "--out",
+        metavar="DIR",
+        default="gates-out",
+        show_default=True,
+        help="Where the ledger and certificates go.",
+    )
+    jobs = click.option("--jobs", type=click.IntRange(1), help="Worker processes.  [default: one for each core]")
+    return out(claims_option(jobs(json_option(command))))
+
+
+def _report(run: Any, as_json: bool) -> NoReturn:
+    if as_json:
+        finish(True, run.to_json(), "", run.status)
+    from gates.console import show_run
+
+    show_run(run)
+    sys.exit(run.status)
+
+
+@click.group()
+def commands() -> None:
+    """Keep numerical claims green or red."""
+
+
+@commands.command("run-all")
+@click.option("--full", is_flag=True, help="Also run the slow gates, into a ledger of its own.")
+@run_options
+def run_all(as_json: bool, **options: Any) -> None:
+    """Run every gate. Exits 0 only if all are green."""
+    _report(gates.run_all(**options), as_json)
+
+
+@commands.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@run_options
+def run(ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Run the gates with these ids. Globs such as 'T*' work."""
+    _report(gates.run(*ids, **options), as_json)
+
+
+@commands.command("list")
+@claims_option
+@json_option
+def list_claims(claims: str | None, as_json: bool) -> None:
+    """List the claims, without running them."""
+    import msgspec
+
+    from gates.claims.notes import NOTES
+
+    found, notes = gates.load_claims(claims), [] if claims else NOTES
+    if as_json:
+        keys = ("id", "statement", "source", "evidence", "expected", "reason", "full")
+        rows = [{key: getattr(each, key) for key in keys} for each in found]
+        finish(True, {"gates": rows, "notes": msgspec.to_builtins(notes)}, "")
+    from gates.console import show_claims
+
+    show_claims(found, notes)
+
+
+@commands.command()
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True)
+@click.option("--arithmetic", type=click.Choice(["fast", "arb"]), help="[default: the one that each file records]")
+@json_option
+def verify(paths: tuple[str, ...], arithmetic: str | None, as_json: bool) -> None:
+    """Check certificates again, from the files alone. A folder means its *.cert.json files."""
+    results = gates.verify(*paths, arithmetic=arithmetic)
+    statuses = {result.status for result in results}
+    status = Exit.FAILED if "rejected" in statuses else Exit.UNDECIDED if "undecided" in statuses else Exit.OK
+    summary = f"{sum(result.accepted for result in results)} of {len(results)} accepted."
+    finish(
+        as_json,
+        {"results": [result.to_json() for result in results]},
+        "\n".join([*map(str, results), summary]),
+        status,
+    )
+
+
+if __name__ == "__main__":
+    main(commands, "python -m gates")

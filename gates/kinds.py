@@ -1,0 +1,28 @@
+"""The table from a certificate's kind to the module that checks it."""
+
+from importlib import import_module
+from typing import Any
+
+from certify.certificates import Kind
+from certify.support.errors import InputError
+
+CHECKS = {
+    "root": "certify.checks.root",
+    "residual": "certify.checks.residual",
+    "identity": "certify.checks.identity",
+    "sign": "certify.checks.sign",
+    "spectrum": "certify.checks.spectrum",
+    "flow-equilibrium": "flows.checks.equilibrium",
+    "flow-nearby-equilibrium": "flows.checks.nearby",
+    "flow-family": "flows.checks.family",
+    "flow-law": "flows.checks.law",
+}
+
+
+def find_kind(name: str, version: int) -> Kind[Any, Any]:
+    if name not in CHECKS:
+        raise InputError(f"unknown kind {name!r}; this release checks {', '.join(CHECKS)}")
+    kind = import_module(CHECKS[name]).KIND
+    if version != kind.version:
+        raise InputError(f"unknown version {version} of the kind {name}; this release checks version {kind.version}")
+    return kind

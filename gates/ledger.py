@@ -1,0 +1,107 @@
+"""The ledger: what each gate expected and observed, and what is not claimed. It holds no times or paths."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from certify.support.errors import InputError
+from certify.support.files import read_text, write_atomically
+
+
+class Measured(msgspec.Struct):
+    label: str
+    value: float
+    target: float
+    tolerance: float
+    holds: bool
+    standard_error: float | None = None
+    seed: int | None = None
+
+    def __str__(self) -> str:
+        error = "" if self.standard_error is None else f" (standard error {self.standard_error:.2g})"
+        tolerance = f" within {self.tolerance:g}" * (self.tolerance > 0)
+        seed = "" if self.seed is None else f", seed {self.seed}"
+        return f"{self.label}: {self.value:.6g}{error}, expected {self.target:.6g}{tolerance}{seed}"
+
+
+class Entry(msgspec.Struct):
+    id: str
+    statement: str
+    source: str
+    evidence: str
+    expected: str
+    observed: str  # a verdict, or: error, mismatch, unsupported, rejected, not-run
+    green: bool = False
+    expected_reason: str | None = None
+    reason: str | None = None
+    detail: str | None = None
+    certificates: list[str] = msgspec.field(default_factory=list)  # file names, beside the ledger
+    verified: list[str] = msgspec.field(default_factory=list)  # the verifier's sentence for each
+    measurements: list[Measured] = msgspec.field(default_factory=list)
+
+    @property
+    def colour(self) -> str:
+        return "green" if self.green else "not run" if self.observed == "not-run" else "red"
+
+    @property
+    def outcome(self) -> str:
+        observed = self.observed + (f" ({self.reason})" if self.reason else "")
+        expected = self.expected + (f" ({self.expected_reason})" if self.expected_reason else "")
+        return observed if self.green else f"{observed}; expected {expected}"
+
+
+class Note(msgspec.Struct):
+    status: Literal["open", "demoted", "never claimed"]
+    statement: str
+    why: str
+
+
+class Ledger(msgspec.Struct, kw_only=True):
+    format: Literal["attncert-ledger"] = "attncert-ledger"
+    version: Literal[1] = 1
+    gates: list[Entry]
+    notes: list[Note]
+
+    def save(self, stem: Path) -> None:
+        write_atomically(stem.with_suffix(".json"), msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+        write_atomically(stem.with_suffix(".md"), self.markdown().encode())
+
+    def markdown(self) -> str:
+        lines = ["# Ledger", "", "| gate | | evidence | observed | claim |", "|---|---|---|---|---|"]
+        lines += [_row(e.id, e.colour, e.evidence, e.outcome, e.statement) for e in self.gates]
+        for entry in self.gates:
+            lines += ["", f"## {_plain(entry.id)}", "", f"- Claim: {_plain(entry.statement)}"]
+            lines += [f"- Source: {_plain(entry.source)}"] * bool(entry.source)
+            lines += [f"- Observed: {_plain(entry.outcome)}" + (f". {_plain(entry.detail)}" if entry.detail else "")]
+            lines += [
+                f"- Verified in `{file}`: {_plain(words)}"
+                for file, words in zip(entry.certificates, entry.verified, strict=True)
+            ]
+            lines += [f"- Measured, not proved: {_plain(str(measured))}" for measured in entry.measurements]
+        if self.notes:
+            lines += [
+                "",
+                "## Open, demoted and never claimed",
+                "",
+                "| status | statement | why |",
+                "|---|---|---|",
+            ]
+            lines += [_row(note.status, note.statement, note.why) for note in self.notes]
+        return "\n".join(lines) + "\n"
+
+
+def read_ledger(path: str | Path) -> Ledger:
+    try:
+        return msgspec.json.decode(read_text(path), type=Ledger)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path}: not a ledger that this release reads: {error}") from error
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _row(*cells: str) -> str:
+    return f"| {' | '.join(map(_plain, cells))} |"
