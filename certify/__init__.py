@@ -6,6 +6,9 @@ __getattr__, __all__ = lazy_names(
     __name__,
     {
         "search.root": "prove_root",
+        "search.roots": "prove_roots",
+        "search.branch": "prove_branch",
+        "search.inequality": "prove_inequality",
         "search.residual": "prove_residual",
         "search.identity": "prove_identity",
         "search.sign": "prove_sign",

@@ -10,6 +10,7 @@ __getattr__, __all__ = lazy_names(
         "search.equilibrium": "equilibrium isolate",
         "search.closed_forms": "closed_form",
         "search.nearby": "nearby_equilibrium",
+        "search.census": "census",
         "tokens": "start",
     },
 )

@@ -8,6 +8,7 @@ import flows
 from certify.support.command import finish, json_option, main, note
 from certify.support.errors import InputError
 from certify.support.proving import arithmetic_option, proving_options, report
+from flows import census_command
 from flows.options import kernel_options, sizes_option
 
 
@@ -81,6 +82,9 @@ def equilibrium(
     hint = "If the tokens are only approximate, --nearby looks for an equilibrium near them."
     report(result, as_json, out, hint * (not result.proved and not (form or gram or nearby)))
 
+
+for command in census_command.COMMANDS:
+    commands.add_command(command)
 
 if __name__ == "__main__":
     main(commands, "python -m flows")

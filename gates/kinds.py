@@ -12,10 +12,15 @@ CHECKS = {
     "identity": "certify.checks.identity",
     "sign": "certify.checks.sign",
     "spectrum": "certify.checks.spectrum",
+    "roots": "certify.checks.roots",
+    "branch": "certify.checks.branch",
+    "inequality": "certify.checks.inequality",
+    "flow-census": "flows.checks.census",
     "flow-equilibrium": "flows.checks.equilibrium",
     "flow-nearby-equilibrium": "flows.checks.nearby",
     "flow-family": "flows.checks.family",
     "flow-law": "flows.checks.law",
+    "maximum-entropy": "nets.decay.entropy_check",
 }
 
 

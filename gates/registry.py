@@ -24,7 +24,7 @@ _EVIDENCE = {
     "holds": "measured",
     "fails": "measured",
 }
-_BUILT_IN = ("gates.claims.clusters", "gates.claims.simulations", "gates.claims.networks")
+_BUILT_IN = ("clusters", "census", "simulations", "networks", "decay")
 _declared: ContextVar[list["Claim"] | None] = ContextVar("declared", default=None)
 
 
@@ -136,7 +136,7 @@ def _call_from_file(path: Path, modified: int, index: int) -> Any:
 def load_claims(file: str | Path | None = None) -> list[Claim]:
     """The claims that a Python file declares, or the built-in ones."""
     if file is None:
-        members = (member for module in _BUILT_IN for member in vars(import_module(module)).values())
+        members = (member for module in _BUILT_IN for member in vars(import_module(f"gates.claims.{module}")).values())
         return [member for member in members if isinstance(member, Claim)]
     path = Path(file).resolve()
     if not path.is_file():
