@@ -44,19 +44,14 @@ def chain(source: str, as_json: bool) -> None:
         "\nsymbol  pi",
         *(f"{symbol:6}  {mass:.6g}" for symbol, mass in enumerate(loaded.stationary)),
         "\n modulus  eigenvalue",
-        *(
-            f"{abs(z):.6f}  {z.real: .6f}" + (f" {z.imag:+.6f}i" if z.imag else "")
-            for z in loaded.eigenvalues
-        ),
+        *(f"{abs(z):.6f}  {z.real: .6f}" + (f" {z.imag:+.6f}i" if z.imag else "") for z in loaded.eigenvalues),
     ]
     finish(as_json, payload, "\n".join(lines))
 
 
 @commands.command()
 @click.option("--model", type=click.Choice(MODELS), required=True)
-@click.option(
-    "--chain", metavar="short|long|FILE", required=True, help="A stored chain, or a transition matrix."
-)
+@click.option("--chain", metavar="short|long|FILE", required=True, help="A stored chain, or a transition matrix.")
 @click.option("--steps", default=Config.steps, help="Steps of Adam.")
 @click.option("--seed", default=Config.seed, help="For the first weights and the sequences.")
 @click.option("--length", default=Config.length, help="Tokens in a sequence.")
@@ -68,9 +63,7 @@ def chain(source: str, as_json: bool) -> None:
 @click.option("--learning-rate", default=Config.learning_rate)
 @click.option("--device", metavar="cpu|cuda[:N]", show_default="cuda if available")
 @click.option("--threads", default=1, help="CPU threads.")
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the weights, as safetensors."
-)
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the weights, as safetensors.")
 @json_option
 def train(device: str | None, threads: int, out: Path | None, as_json: bool, **settings: Any) -> None:
     """Train a network from scratch, and compare its held-out loss with H(pi)."""

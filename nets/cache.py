@@ -1,5 +1,6 @@
 """Trained weights, kept for as long as their configuration and the code that made them stay the same."""
 
+import ast
 import hashlib
 import json
 from dataclasses import replace
@@ -24,7 +25,8 @@ def cache_path(config: Config) -> Path:
     digest = hashlib.sha256(json.dumps(config.settings(), sort_keys=True).encode())
     digest.update(config.markov_chain.matrix.tobytes())
     for module in SOURCES:
-        digest.update((resources.files("nets") / f"{module}.py").read_bytes())
+        source = (resources.files("nets") / f"{module}.py").read_bytes()
+        digest.update(ast.dump(ast.parse(source)).encode())  # layout and comments change no weight
     return cache_folder("weights") / f"{config.model}-{digest.hexdigest()[:32]}.safetensors"
 
 

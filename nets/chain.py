@@ -97,9 +97,7 @@ def load_chain(source: Chain | str | Path) -> Chain:
         with (resources.files("nets") / "data" / f"{source}.npy").open("rb") as file:
             return Chain(np.load(file), str(source))
     if not Path(source).exists():
-        raise InputError(
-            f"{source}: no such file; a chain is 'short', 'long' or a file that holds its matrix"
-        )
+        raise InputError(f"{source}: no such file; a chain is 'short', 'long' or a file that holds its matrix")
     return Chain(source)
 
 

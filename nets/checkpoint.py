@@ -69,9 +69,7 @@ def _read(path: str | Path) -> tuple[str, dict[str, Tensor]]:
     if metadata.get("format") != FORMAT:
         raise InputError(f"{path}: a safetensors file, but not one that nets saved")
     if metadata.get("version") != VERSION:
-        raise InputError(
-            f"{path}: format version {metadata.get('version')}, but this release reads {VERSION}"
-        )
+        raise InputError(f"{path}: format version {metadata.get('version')}, but this release reads {VERSION}")
     description = metadata.get("run", "")
     if metadata.get("sha256") != _checksum(description, tensors):
         raise InputError(f"{path}: damaged, as its contents do not match their checksum")

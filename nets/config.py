@@ -65,9 +65,7 @@ class Config:
         if self.batch * self.length > _MOST_TOKENS_A_STEP:
             raise InputError(f"batch times length must be at most {_MOST_TOKENS_A_STEP}")
         if self.depth * self.width**2 * (12 + 2 * self.heads) > _MOST_WEIGHTS:
-            raise InputError(
-                f"the network would hold over {_MOST_WEIGHTS} weights; lower width, depth or heads"
-            )
+            raise InputError(f"the network would hold over {_MOST_WEIGHTS} weights; lower width, depth or heads")
         object.__setattr__(self, "markov_chain", load_chain(self.chain))
 
     def settings(self) -> dict[str, Any]:

@@ -48,19 +48,13 @@ def _normal_in_single(x: Any) -> tuple[Any, Any]:
     r2 = r * r
     # A polynomial fit of 2^r on [-1/2, 1/2], times 2^whole written straight into the exponent bits.
     bell = (
-        f(1)
-        + r * f(0.69314686)
-        + r2 * (f(0.24022238) + r * f(0.05550893) + r2 * (f(0.00967170) + r * f(0.00132187)))
+        f(1) + r * f(0.69314686) + r2 * (f(0.24022238) + r * f(0.05550893) + r2 * (f(0.00967170) + r * f(0.00132187)))
     )
     bell *= np.int32((np.int32(whole) + 127) << 23).view(np.float32)
     # Abramowitz and Stegun 26.2.17, whose error is below 7.5e-8.
     t = f(1) / (f(1) + f(0.2316419) * size)
     t2 = t * t
-    series = (
-        f(0.319381530)
-        + t * f(-0.356563782)
-        + t2 * (f(1.781477937) + t * f(-1.821255978) + t2 * f(1.330274429))
-    )
+    series = f(0.319381530) + t * f(-0.356563782) + t2 * (f(1.781477937) + t * f(-1.821255978) + t2 * f(1.330274429))
     density = bell * f(1 / math.sqrt(2 * math.pi))
     tail = density * t * series
     return (f(1) - tail if x > 0 else tail), density

@@ -30,9 +30,7 @@ class HeldOut(NamedTuple):
     standard_error: float
 
 
-def held_out(
-    model: Network, config: Config, sequences: int = 4096, silenced: Heads = (), threads: int = 1
-) -> HeldOut:
+def held_out(model: Network, config: Config, sequences: int = 4096, silenced: Heads = (), threads: int = 1) -> HeldOut:
     """The loss minus H(pi) on sequences from a stream that training never draws from.
 
     -log pi(x), whose mean is H(pi), is subtracted token by token, which removes most of the noise.
@@ -54,9 +52,7 @@ def held_out(
             parts.append([excess.sum(1), hidden.numpy().sum(1)])
     excess, masked = np.hstack(parts)[:, :sequences]
     if np.count_nonzero(masked) < 2:
-        raise InputError(
-            "too few held-out tokens were masked to measure a loss; raise the mask rate or length"
-        )
+        raise InputError("too few held-out tokens were masked to measure a loss; raise the mask rate or length")
     gap = excess.sum() / masked.sum()
     error = np.std(excess - gap * masked, ddof=1) / (masked.mean() * math.sqrt(sequences))
     return HeldOut(float(gap), float(error))

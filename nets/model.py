@@ -104,9 +104,7 @@ def _default_attention(width: int, heads: int) -> dict[str, Tensor]:
 
 def _stacked(layers: list[dict[str, Tensor]]) -> nn.ParameterDict:
     """One parameter [L, ...] for each name: one product then serves all blocks, and Adam sees few tensors."""
-    return nn.ParameterDict(
-        {name: torch.stack([layer[name] for layer in layers]).contiguous() for name in layers[0]}
-    )
+    return nn.ParameterDict({name: torch.stack([layer[name] for layer in layers]).contiguous() for name in layers[0]})
 
 
 class Network(nn.Module):
@@ -121,9 +119,7 @@ class Network(nn.Module):
             self.feed_forward = _stacked([_default_feed_forward(width) for _ in range(depth)])
             self.final_norm = nn.LayerNorm(width, EPSILON)
             self.head = nn.Linear(width, symbols)
-            self.attention = (
-                _stacked([_default_attention(width, heads) for _ in range(depth)]) if heads else None
-            )
+            self.attention = _stacked([_default_attention(width, heads) for _ in range(depth)]) if heads else None
 
     def _stacks(self, silenced: Heads) -> tuple[FeedForward, Attention | None]:
         """The weights of all blocks at once, each [L, ...]."""

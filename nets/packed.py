@@ -135,9 +135,7 @@ class _MaskStates(torch.autograd.Function):
 
     @staticmethod
     @np.errstate(all="ignore")  # as in torch, log 0 and overflow show only in the result
-    def forward(
-        ctx: Any, table: Tensor, counts: Tensor, epsilon: float, split: int, *weights: Tensor
-    ) -> Tensor:
+    def forward(ctx: Any, table: Tensor, counts: Tensor, epsilon: float, split: int, *weights: Tensor) -> Tensor:
         x, rows, depth = table.numpy(), _pack(counts.numpy()), len(weights[0])
         ctx.save_for_backward(*weights)
         ctx.tape = []

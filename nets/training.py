@@ -49,9 +49,7 @@ class Trainer:
         return loss.detach()
 
 
-def train(
-    config: Config, device: str | torch.device | None = None, progress: bool = True, threads: int = 1
-) -> Run:
+def train(config: Config, device: str | torch.device | None = None, progress: bool = True, threads: int = 1) -> Run:
     """Train from scratch, then measure the held-out loss. With no `progress` bar, print a few notes."""
     chosen = choose_device(device)
     with computing_on(threads), torch.enable_grad():

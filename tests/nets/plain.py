@@ -51,9 +51,7 @@ class PlainNetwork(nn.Module):
             }
             if (attention := block.attention) is not None:
                 heads = attention.num_heads
-                query, key, value = (
-                    part.T.chunk(heads, 1) for part in read(attention.in_proj_weight).chunk(3)
-                )
+                query, key, value = (part.T.chunk(heads, 1) for part in read(attention.in_proj_weight).chunk(3))
                 query_bias, _, value_bias = read(attention.in_proj_bias).chunk(3)
                 layer |= {
                     "attention.gain": read(block.attention_norm.weight),
@@ -67,7 +65,5 @@ class PlainNetwork(nn.Module):
                     "attention.output_bias": read(attention.out_proj.bias),
                 }
             layers.append(layer)
-        outer = {
-            name: read(weight) for name, weight in self.named_parameters() if not name.startswith("blocks")
-        }
+        outer = {name: read(weight) for name, weight in self.named_parameters() if not name.startswith("blocks")}
         return outer | {name: torch.stack([layer[name] for layer in layers]) for name in layers[0]}

@@ -18,9 +18,7 @@ def trainings(tmp_path, monkeypatch):
     """Gives the test an empty cache, and lists the configurations that it trains."""
     monkeypatch.setenv("ATTNCERT_CACHE", str(tmp_path / "cache"))
     trained = []
-    monkeypatch.setattr(
-        cache, "train", lambda config, *rest: trained.append(config) or nets.train(config, *rest)
-    )
+    monkeypatch.setattr(cache, "train", lambda config, *rest: trained.append(config) or nets.train(config, *rest))
     return trained
 
 
@@ -103,6 +101,7 @@ def test_the_key_depends_on_the_code_that_makes_the_weights(tiny, tmp_path, monk
     monkeypatch.setattr(resources, "files", lambda package: copy)
     for module in ("adam", "kernels", "loss", "model", "packed", "sampling", "training"):
         before = cache.cache_path(config)
-        with (copy / f"{module}.py").open("a") as file:
-            file.write("edited = True\n")
-        assert cache.cache_path(config) != before
+        for line, matters in (("# a comment", False), ("edited = True", True)):
+            with (copy / f"{module}.py").open("a") as file:
+                print(line, file=file)
+            assert (cache.cache_path(config) != before) == matters

@@ -65,9 +65,7 @@ def test_bad_options_exit_2_before_any_training(run, tmp_path, options, message)
     assert "Training" not in errors
 
 
-@pytest.mark.parametrize(
-    ("arguments", "absent"), [("--help", {"torch", "numpy"}), ("chain short", {"torch", "numba"})]
-)
+@pytest.mark.parametrize(("arguments", "absent"), [("--help", {"torch", "numpy"}), ("chain short", {"torch", "numba"})])
 def test_light_commands_import_nothing_heavy(arguments, absent):
     line = [sys.executable, "-X", "importtime", "-m", "nets", *arguments.split()]
     errors = subprocess.run(line, capture_output=True, text=True, check=True).stderr
