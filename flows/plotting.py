@@ -1,6 +1,5 @@
 """A picture of a simulation."""
 
-import io
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,24 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from certify.support.errors import InputError
-from certify.support.files import write_atomically
+from certify.support.figures import save_figure
 from flows.field import describe_flow
 
 if TYPE_CHECKING:
     from flows.simulation import Simulation
 
-FORMATS = ("png", "svg", "pdf")
 _MAX_TOKENS_DRAWN = 40
-
-
-def save_figure(figure: Figure, path: Path) -> None:
-    suffix = path.suffix.lower().lstrip(".")
-    if suffix not in FORMATS:
-        raise InputError(f"{path}: a plot's name must end in .{', .'.join(FORMATS)}")
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format=suffix, dpi=130)
-    write_atomically(path, buffer.getvalue())
 
 
 def plot_simulation(simulation: "Simulation", path: Path) -> None:

@@ -63,9 +63,9 @@ def list_claims(claims: str | None, as_json: bool) -> None:
     """List the claims, without running them."""
     import msgspec
 
-    from gates.claims.notes import NOTES
+    from gates.registry import built_in_notes
 
-    found, notes = gates.load_claims(claims), [] if claims else NOTES
+    found, notes = gates.load_claims(claims), [] if claims else built_in_notes()
     if as_json:
         keys = ("id", "statement", "source", "evidence", "expected", "reason", "full")
         rows = [{key: getattr(each, key) for key in keys} for each in found]

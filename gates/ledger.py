@@ -53,7 +53,7 @@ class Entry(msgspec.Struct):
 
 
 class Note(msgspec.Struct):
-    status: Literal["open", "demoted", "never claimed"]
+    status: Literal["open", "demoted", "never claimed", "untested"]
     statement: str
     why: str
 
@@ -83,7 +83,7 @@ class Ledger(msgspec.Struct, kw_only=True):
         if self.notes:
             lines += [
                 "",
-                "## Open, demoted and never claimed",
+                "## Not gated",
                 "",
                 "| status | statement | why |",
                 "|---|---|---|",

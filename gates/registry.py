@@ -13,9 +13,11 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from certify.support.errors import InputError
+from gates.ledger import Note
 
 _EVIDENCE = {
     "proved": "proved",
@@ -24,7 +26,7 @@ _EVIDENCE = {
     "holds": "measured",
     "fails": "measured",
 }
-_BUILT_IN = ("clusters", "census", "simulations", "networks", "decay")
+_BUILT_IN = ("clusters", "census", "simulations", "networks", "decay", "notes")
 _declared: ContextVar[list["Claim"] | None] = ContextVar("declared", default=None)
 
 
@@ -133,11 +135,18 @@ def _call_from_file(path: Path, modified: int, index: int) -> Any:
     return _run_file(path, modified)[index].function()
 
 
+def _built_in() -> list[ModuleType]:
+    return [import_module(f"gates.claims.{name}") for name in _BUILT_IN]
+
+
+def built_in_notes() -> list[Note]:
+    return [note for module in _built_in() for note in getattr(module, "NOTES", [])]
+
+
 def load_claims(file: str | Path | None = None) -> list[Claim]:
     """The claims that a Python file declares, or the built-in ones."""
     if file is None:
-        members = (member for module in _BUILT_IN for member in vars(import_module(f"gates.claims.{module}")).values())
-        return [member for member in members if isinstance(member, Claim)]
+        return [member for module in _built_in() for member in vars(module).values() if isinstance(member, Claim)]
     path = Path(file).resolve()
     if not path.is_file():
         raise InputError(f"{file}: no such file")

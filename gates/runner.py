@@ -13,10 +13,9 @@ import msgspec
 from certify.support.command import Exit, note
 from certify.support.errors import InputError
 from certify.support.executor import run_tasks
-from gates.claims.notes import NOTES
 from gates.judging import blank_entry, judge
 from gates.ledger import Entry, Ledger
-from gates.registry import Claim, load_claims, select
+from gates.registry import Claim, built_in_notes, load_claims, select
 
 DEFAULT_FOLDER = "gates-out"
 
@@ -99,7 +98,7 @@ def _run(claims: list[Claim], folder: Path, ledger_name: str, jobs: int | None, 
         entries[claim.id] = outcome
         _remove_stale(outcome, folder)
         note(f"[{len(entries)}/{len(claims)}] {outcome.colour} {claim.id}")
-    ledger = Ledger(gates=[entries[each.id] for each in claims], notes=NOTES if built_in else [])
+    ledger = Ledger(gates=[entries[each.id] for each in claims], notes=built_in_notes() if built_in else [])
     ledger.save(folder / ledger_name)
     return Run(ledger, folder, folder / f"{ledger_name}.md")
 
