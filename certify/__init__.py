@@ -18,7 +18,7 @@ __getattr__, __all__ = lazy_names(
         "results": "Result Verdict",
         "numbers": "Enclosure",
         "support.errors": "InputError",
-        "graph.tracing": "pi",
+        "graph.tracing": "pi constant",
         "graph.elementary": "sqrt exp log sin cos tan atan sinh cosh tanh erf abs sign",
     },
 )

@@ -273,7 +273,7 @@ def _call(function: Callable[..., Any], x: tracing.Array, parameters: dict[str, 
         and argument.name not in parameters
     ]
     # Constants are traced too: a Fraction that met a float array would be rounded without a word.
-    keywords = {name: tracing.wrap(tracing.registers(value)) for name, value in parameters.items()}
+    keywords = {name: tracing.constant(value) for name, value in parameters.items()}
     if len(required) > 1 and len(required) != len(x):
         raise InputError(f"the function takes {len(required)} arguments, and there are {len(x)} variables")
     return function(*x, **keywords) if len(required) > 1 else function(x, **keywords)

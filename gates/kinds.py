@@ -20,6 +20,10 @@ CHECKS = {
     "flow-nearby-equilibrium": "flows.checks.nearby",
     "flow-family": "flows.checks.family",
     "flow-law": "flows.checks.law",
+    "chain": "nets.checks.chain",
+    "block-null-vector": "nets.checks.null_vector",
+    "block-fixed-direction": "nets.checks.fixed_direction",
+    "block-shift": "nets.checks.shift",
     "maximum-entropy": "nets.decay.entropy_check",
 }
 

@@ -23,6 +23,7 @@ ZERO, ONE, MINUS_ONE = 0, 1, 2  # these registers hold these numbers in every gr
 FIRST_INPUT = 3
 MAX_REGISTERS = 50_000_000
 MAX_EXPONENT = 1_000_000
+MANY_CONSTANTS = 200  # from here on, two arrays of integers convert far faster than separate rationals
 
 ELEMENTARY = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf", "abs", "sign")
 
@@ -115,7 +116,7 @@ class Tape:
             registers, payloads = zip(*members, strict=True)
             out = np.array(registers)
             if op == "rational":
-                self._steps.append(Step(op, out, (), list(payloads)))
+                self._record_rationals(out, payloads)
             elif op == "dot":
                 flat = np.fromiter(chain.from_iterable(payloads), np.intp)
                 lengths = np.fromiter(map(len, payloads), np.intp) // 2
@@ -124,6 +125,19 @@ class Tape:
                 self._steps.append(Step(op, out, tuple(np.array(payloads).T.copy()), exponent))
         self._waiting.clear()
         self._depth.clear()
+
+    def _record_rationals(self, out: Registers, values: Sequence[fmpq]) -> None:
+        if len(values) < MANY_CONSTANTS or max(value.height_bits() for value in values) > 53:
+            self._steps.append(Step("rational", out, (), list(values)))
+            return
+        tops, bottoms, reciprocals = np.arange(self.size, self.size + 3 * len(out)).reshape(3, -1)
+        self.size += 3 * len(out)
+        self._steps += [
+            Step("double", tops, (), np.array([int(value.p) for value in values], float)),
+            Step("double", bottoms, (), np.array([int(value.q) for value in values], float)),
+            Step("reciprocal", reciprocals, (bottoms,)),
+            Step("dot", out, (tops, reciprocals)),
+        ]
 
     def finish(self, outputs: Registers) -> Graph:
         self._flush()

@@ -10,6 +10,7 @@ from flint import fmpq
 
 from certify.graph.tape import (
     FIRST_INPUT,
+    MANY_CONSTANTS,
     MAX_EXPONENT,
     MINUS_ONE,
     ONE,
@@ -239,8 +240,7 @@ def _array_registers(array: Any, tape: Tape) -> Registers:
         return tape.array("double", flat.size, data=flat.astype(np.float64))
     if flat.dtype.kind in "iub" and flat.size and int(flat.min()) >= -(2**53) and int(flat.max()) <= 2**53:
         return tape.array("double", flat.size, data=flat.astype(np.float64))
-    if flat.size > 64 and set(map(type, flat)) == {Fraction}:
-        # Two integer arrays convert far faster than as many separate rationals.
+    if flat.size >= MANY_CONSTANTS and set(map(type, flat)) == {Fraction}:
         tops, bottoms = [q.numerator for q in flat], [q.denominator for q in flat]
         if max(max(tops), -min(tops), max(bottoms)) <= 2**53:
             return registers(divide(np.array(tops), np.array(bottoms)))
@@ -249,6 +249,11 @@ def _array_registers(array: Any, tape: Tape) -> Registers:
 
 def wrap(table: Any) -> Any:
     return Array(_tape(), table) if table.ndim else Scalar(_tape(), (int(table), ONE))
+
+
+def constant(value: Any) -> Any:
+    """A number or an array as a traced value, so that arithmetic on it is exact: constant(1) / 3."""
+    return wrap(registers(value))
 
 
 def _broadcast(*values: Any) -> tuple[Registers, ...]:

@@ -85,12 +85,16 @@ def _split(line: str, delimiter: str | None) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
 
 
-def _delimiter(line: str) -> str | None:
-    for mark in ";\t":
-        if mark in line.strip():
-            return mark
-    spaced_decimal_commas = re.fullmatch(r"\s*([^\s,.]+(,[^\s,.]+)?\s+)+[^\s,.]+(,[^\s,.]+)?\s*", line)
-    return "," if "," in line and not spaced_decimal_commas else None
+def _delimiter(lines: list[str]) -> str | None:
+    """Judged on the lines that start with a number, since a title may have any punctuation."""
+    data = [line.strip() for line in lines if _is_numeric(line.lstrip(' \t"'))] or [lines[-1].strip()]
+    if any(";" in line for line in data):
+        return ";"
+    # Spaces or tabs between cells, each of which has at most a decimal comma.
+    spaced = re.compile(r"([^\s,]+(,[^\s,.]+)?\s+)+[^\s,]+(,[^\s,.]+)?")
+    if any("," in line and not spaced.fullmatch(line) for line in data):
+        return ","
+    return "\t" if any("\t" in line for line in data) and not any(" " in line for line in data) else None
 
 
 def _data_lines(path: str) -> list[tuple[int, list[str]]]:
@@ -100,7 +104,7 @@ def _data_lines(path: str) -> list[tuple[int, list[str]]]:
     numbered = [(n, line) for n, line in numbered if line.strip(' \t,;"\xa0\x1a')]
     if not numbered:
         raise InputError(f"{path}: holds no numbers")
-    delimiter = _delimiter(numbered[-1][1])
+    delimiter = _delimiter([line for _, line in numbered])
     try:
         lines = [(n, _split(line, delimiter)) for n, line in numbered]
     except csv.Error as error:

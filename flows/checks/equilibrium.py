@@ -17,7 +17,7 @@ from certify.graph.tracing import trace
 from certify.numbers import Enclosure, exact
 from certify.results import Verdict, require
 from certify.support.errors import InputError
-from flows.checks.frame import Frame, Triangular, traced, weighted_dot
+from flows.checks.frame import Frame, Triangular, weighted_dot
 from flows.checks.linearisation import (
     Linearisation,
     check_linearisation,
@@ -91,8 +91,8 @@ class Configuration:
         """The field at each stated row, in orthonormal coordinates."""
 
         def velocities(_: Any) -> Any:
-            metric = traced(self.metric)
-            moving = field(on_sphere(traced(self.rows), metric), self.masses, kernel, beta, metric)
+            metric = certify.constant(self.metric)
+            moving = field(on_sphere(certify.constant(self.rows), metric), self.masses, kernel, beta, metric)
             return (moving * certify.sqrt(metric))[self.owners]
 
         return trace(velocities, 0)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from flint import fmpq, fmpq_mat
 
+import certify
 from certify.arithmetic.base import Regularity, Values
 from certify.arithmetic.exact import Exact
 from certify.arithmetic.intervals import Intervals
@@ -15,7 +16,7 @@ from certify.graph.tape import Graph
 from certify.graph.tracing import trace
 from certify.numbers import Range
 from certify.results import Refusal, Verdict, require
-from flows.checks.frame import Frame, traced
+from flows.checks.frame import Frame
 from flows.checks.linearisation import describe_sizes, rational_matrix
 from flows.field import Kernel, describe_flow, field
 
@@ -39,13 +40,13 @@ class FamilyStatement(Record):
 
 def pair_at(overlap: Any) -> tuple[Any, Any]:
     """Two unit vectors with this inner product, and their metric, which must be positive."""
-    return traced([[1, 0], [overlap, 1]]), traced([1, 1 - overlap**2])
+    return certify.constant([[1, 0], [overlap, 1]]), certify.constant([1, 1 - overlap**2])
 
 
 def _placed(form: Form, beta: Any) -> tuple[Any, Any]:
     if form == "two-cluster":
         return pair_at(-1 / beta)
-    return traced([[1]] if form == "one-cluster" else [[1], [-1]]), traced([1])
+    return certify.constant([[1]] if form == "one-cluster" else [[1], [-1]]), certify.constant([1])
 
 
 def frame_of(statement: FamilyStatement) -> Frame:

@@ -14,15 +14,11 @@ from flint import fmpq
 import certify
 from certify.graph.derivative import with_jacobian
 from certify.graph.tape import Graph
-from certify.graph.tracing import inline, registers, trace, wrap
+from certify.graph.tracing import inline, trace
 from certify.results import Refusal, require
 from flows.field import Kernel, field, on_sphere
 
 MAX_TANGENT_SIZE = 400
-
-
-def traced(values: Any) -> Any:
-    return wrap(registers(values))
 
 
 @dataclass(frozen=True)
@@ -91,7 +87,7 @@ class Frame:
             return self.tangent_field(x[:size], mask, points, metric, kernel, beta)
 
         jacobian = with_jacobian(trace(moved, size + inputs), size)
-        return trace(lambda x: inline(jacobian, np.append(traced([0] * size), x))[:, 1:], inputs)
+        return trace(lambda x: inline(jacobian, np.append(certify.constant([0] * size), x))[:, 1:], inputs)
 
 
 @dataclass(frozen=True)
@@ -131,7 +127,7 @@ class Triangular:
         norms = [weighted_dot(row, row, self.metric) for row in self.rows]
         scales = [norms[pivot] for pivot in self.pivots]
         ratios = [[scale / norm for scale in scales] for norm in norms]
-        return traced(self.rows) * certify.sqrt(ratios), traced(self.metric) / scales
+        return certify.constant(self.rows) * certify.sqrt(ratios), certify.constant(self.metric) / scales
 
 
 def weighted_dot(a: Sequence[fmpq], b: Sequence[fmpq], weights: Sequence[fmpq]) -> fmpq:

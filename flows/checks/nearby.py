@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+import certify
 from certify.arithmetic.base import Values
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, Pair, Record
@@ -15,7 +16,7 @@ from certify.graph.tracing import trace
 from certify.numbers import Enclosure, exact
 from certify.results import Verdict, require
 from flows.checks.equilibrium import describe_rows
-from flows.checks.frame import Frame, traced
+from flows.checks.frame import Frame
 from flows.checks.linearisation import (
     Linearisation,
     check_linearisation,
@@ -55,7 +56,7 @@ class Clusters:
         self.unknowns = int(self.free.sum())
 
     def points(self, unknowns: Any) -> Any:
-        rows = traced(self.fixed)
+        rows = certify.constant(self.fixed)
         rows[self.free] = unknowns
         return on_sphere(rows)
 
@@ -77,7 +78,9 @@ class Clusters:
 
     def linearised(self) -> Graph:
         ones = [1] * len(self.frame.pivots)
-        return self.frame.linearised(self.kernel, lambda u: (self.points(u), traced(ones), self.beta), self.unknowns)
+        return self.frame.linearised(
+            self.kernel, lambda u: (self.points(u), certify.constant(ones), self.beta), self.unknowns
+        )
 
 
 def check(statement: NearbyStatement, witness: NearbyWitness, arithmetic: Intervals) -> Verdict:
