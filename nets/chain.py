@@ -18,7 +18,7 @@ from certify.support.tables import read_matrix
 
 Doubles = NDArray[np.float64]
 
-STORED = ("short", "long")
+STORED = ("short", "medium", "long")
 # An eigenvalue this near the unit circle cannot be told from one on it.
 _UNIT_CIRCLE_TOLERANCE = 1e-13
 
@@ -38,6 +38,7 @@ class Chain:
                 f"{self.name}: a transition matrix is square and at least 2 by 2, "
                 f"but this is {len(table.rows)} by {len(table.rows[0])}"
             )
+        self.table = table  # the exact entries as they were read, which is what a proof is about
         self.matrix: Doubles = np.array(list(map(_probabilities, table.rows, table.places)))
         self.stationary: Doubles = _stationary_law(self.matrix, self.name)
         self.matrix.flags.writeable = self.stationary.flags.writeable = False
@@ -88,16 +89,16 @@ class Chain:
 
 
 def load_chain(source: Chain | str | Path) -> Chain:
-    """The stored chain "short" or "long", or the chain in a CSV, whitespace-separated or .npy file."""
+    """The stored chain of that name, or the chain in a CSV, whitespace-separated or .npy file."""
     if isinstance(source, Chain):
         return source
     if not isinstance(source, str | Path):
-        raise InputError("a chain is 'short', 'long', the path of a file, or a nets.Chain(matrix)")
+        raise InputError("a chain is 'short', 'medium', 'long', the path of a file, or a nets.Chain(matrix)")
     if source in STORED:
         with (resources.files("nets") / "data" / f"{source}.npy").open("rb") as file:
             return Chain(np.load(file), str(source))
     if not Path(source).exists():
-        raise InputError(f"{source}: no such file; a chain is 'short', 'long' or a file that holds its matrix")
+        raise InputError(f"{source}: no such file; a chain is 'short', 'medium', 'long' or the file of a matrix")
     return Chain(source)
 
 

@@ -81,5 +81,5 @@ def test_files_are_read_and_their_faults_named_by_line(tmp_path):
     (tmp_path / "chain.csv").write_text("# counts\n1,3\n2,-2\n")
     with pytest.raises(InputError, match=r"chain\.csv, line 3: .* negative"):
         load_chain(tmp_path / "chain.csv")
-    with pytest.raises(InputError, match="no such file; a chain is 'short', 'long'"):
+    with pytest.raises(InputError, match="no such file; a chain is 'short', 'medium', 'long'"):
         load_chain("shrot")
