@@ -1,7 +1,6 @@
 """`python -m nets`."""
 
 import math
-import os
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +8,20 @@ import click
 
 import nets
 from certify.support.command import finish, json_option, main
-from certify.support.errors import InputError
 from nets.config import MODELS, Config
+from nets.options import CHAIN, training_options
+from nets.outputs import refuse_unwritable
+from nets.paper.commands import reproduce, theory
+from nets.prove_commands import prove
 
 
 @click.group(context_settings={"show_default": True})
 def commands() -> None:
-    """Markov chains, and the networks that learn them. Results are measured, not proved."""
+    """Markov chains, and the networks that learn them. Results are measured, but for those of `prove`."""
 
 
 @commands.command()
-@click.argument("source", metavar="short|long|FILE")
+@click.argument("source", metavar=CHAIN)
 @json_option
 def chain(source: str, as_json: bool) -> None:
     """Print a chain's spectrum, stationary law and entropies."""
@@ -51,17 +53,9 @@ def chain(source: str, as_json: bool) -> None:
 
 @commands.command()
 @click.option("--model", type=click.Choice(MODELS), required=True)
-@click.option("--chain", metavar="short|long|FILE", required=True, help="A stored chain, or a transition matrix.")
-@click.option("--steps", default=Config.steps, help="Steps of Adam.")
+@click.option("--chain", metavar=CHAIN, required=True, help="A stored chain, or a transition matrix.")
 @click.option("--seed", default=Config.seed, help="For the first weights and the sequences.")
-@click.option("--length", default=Config.length, help="Tokens in a sequence.")
-@click.option("--batch", default=Config.batch, help="Sequences in a step.")
-@click.option("--width", default=Config.width, help="Size of a hidden state.")
-@click.option("--depth", default=Config.depth, help="Residual blocks.")
-@click.option("--heads", default=Config.heads, help="Attention heads; must divide the width.")
-@click.option("--mask-rate", default=Config.mask_rate, help="Chance that a position is masked.")
-@click.option("--learning-rate", default=Config.learning_rate)
-@click.option("--device", metavar="cpu|cuda[:N]", show_default="cuda if available")
+@training_options
 @click.option("--threads", default=1, help="CPU threads.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the weights, as safetensors.")
 @json_option
@@ -69,7 +63,7 @@ def train(device: str | None, threads: int, out: Path | None, as_json: bool, **s
     """Train a network from scratch, and compare its held-out loss with H(pi)."""
     config = Config(**settings)
     if out is not None:
-        _refuse_unwritable(out)
+        refuse_unwritable(out)
     run = nets.train(config, device, threads=threads)
     if out is not None:
         nets.save(run, out)
@@ -92,12 +86,8 @@ def train(device: str | None, threads: int, out: Path | None, as_json: bool, **s
     finish(as_json, payload, "\n".join(lines))
 
 
-def _refuse_unwritable(path: Path) -> None:
-    """Say so now, not after the training."""
-    folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"cannot write {path}: {folder} is not a writable folder")
-
+for command in (reproduce, theory, prove):
+    commands.add_command(command)
 
 if __name__ == "__main__":
     main(commands, "python -m nets")

@@ -3,11 +3,13 @@
 import ast
 import hashlib
 import json
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
 import torch
+from filelock import FileLock
 
 from certify.support.command import note
 from certify.support.errors import InputError
@@ -31,8 +33,18 @@ def cache_path(config: Config) -> Path:
 
 
 def cached_run(config: Config, device: str | torch.device | None = None, progress: bool = True) -> Run:
-    """Like `train`, but with the weights from the cache if they are there. The loss is never cached."""
+    """Like `train`, but with the weights from the cache if they are there. The loss is never cached.
+
+    A process that asks for a run which another is training waits for it.
+    """
     chosen, path = choose_device(device), cache_path(config)
+    with ExitStack() as held:
+        with suppress(OSError, NotImplementedError):  # with no lock, the worst is to train twice
+            held.enter_context(FileLock(cache_folder("locks") / f"{path.stem}.lock"))
+        return _loaded_or_trained(config, path, chosen, progress)
+
+
+def _loaded_or_trained(config: Config, path: Path, chosen: torch.device, progress: bool) -> Run:
     try:
         if (run := load(path, chosen)).config == config:
             return replace(run, config=config)

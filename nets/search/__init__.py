@@ -1,0 +1,1 @@
+"""Finding witnesses for `nets.checks`. Nothing here is trusted, and nothing imports torch."""
