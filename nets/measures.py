@@ -40,13 +40,10 @@ def effective_rank(values: Any, centred: bool = False) -> float:
     return float(spectral_rank(torch.linalg.svdvals(_examples(values, centred))))
 
 
-def _kernel_products(first: Any, second: Any) -> tuple[Tensor, Tensor, Tensor]:
-    """<K, K>, <K, L> and <L, L> for the centred linear kernels, in a common unit."""
-    x, y = _examples(first, True), _examples(second, True)
+def _kernel_products(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """<K, K>, <K, L> and <L, L> for the linear kernels of x and y, by whichever way is cheaper."""
     if len(x) != len(y):
         raise InputError(f"kernels are compared on the same examples, but there are {len(x)} and {len(y)}")
-    unit = max(x.abs().max(), y.abs().max())
-    x, y = x / unit, y / unit
     if len(x) < max(x.shape[1], y.shape[1]):
         k, m = x @ x.T, y @ y.T
         return k.square().sum(), (k * m).sum(), m.square().sum()
@@ -55,11 +52,13 @@ def _kernel_products(first: Any, second: Any) -> tuple[Tensor, Tensor, Tensor]:
 
 def cka(first: Any, second: Any) -> float:
     """Linear centred kernel alignment: 1 for representations that differ by a rotation, a scale and a shift."""
-    kk, kl, ll = _kernel_products(first, second)
+    x, y = _examples(first, True), _examples(second, True)
+    kk, kl, ll = _kernel_products(x / x.abs().max(), y / y.abs().max())
     return float((kl / (kk.sqrt() * ll.sqrt())).clamp(max=1))
 
 
 def relative_frobenius(reference: Any, other: Any) -> float:
     """|L - K| / |K|, where K is the centred linear kernel of `reference`, and L that of `other`."""
-    kk, kl, ll = _kernel_products(reference, other)
+    x, y = _examples(reference, True), _examples(other, True)
+    kk, kl, ll = _kernel_products(x / x.abs().max(), y / x.abs().max())
     return float(((kk - 2 * kl + ll) / kk).clamp(min=0).sqrt())

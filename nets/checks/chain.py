@@ -12,7 +12,7 @@ from certify.arithmetic.choice import intervals
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, Pair, Record
 from certify.checks.spectrum import Basis, Eigenvalue, StoredEigenvalue, check_exact, check_grouped
-from certify.numbers import Enclosure, End, exact, nearest_float
+from certify.numbers import Enclosure, End, exact, fraction, nearest_float
 from certify.results import Refusal, Verdict, require
 from nets.checks.bounds import describe_vector, modulus_bounds, require_within
 
@@ -41,7 +41,7 @@ class ExactChain:
         self.size = len(rows)
         square = 2 <= self.size <= MAX_SYMBOLS and all(len(row) == self.size for row in rows)
         require(square, f"the matrix must be square, with from 2 to {MAX_SYMBOLS} rows")
-        self._weights = [[exact(np.float64(nearest_float(exact(t))) if binary else t) for t in row] for row in rows]
+        self._weights = [[exact(np.float64(nearest_float(fraction(t))) if binary else t) for t in row] for row in rows]
         self._totals = [sum(row, fmpq()) for row in self._weights]
         require(min(map(min, self._weights)) >= 0 and min(self._totals) > 0, "a weight is negative, or a row is all 0")
         self.rows = [[w / total for w in row] for row, total in zip(self._weights, self._totals, strict=True)]

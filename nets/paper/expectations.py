@@ -115,7 +115,7 @@ _LONG: dict[str, Expectation] = {
         {"mlp-tau-least": "1.78", "mlp-tau-greatest": "2.32", "mlp-tau-range": "1.3", "mlp-tau-correlation": "0.553"}
     ),
     **_quoted({"transformer-tau-least": "1.27", "transformer-tau-greatest": "6.84", "transformer-tau-range": "5.4"}),
-    "transformer-tau-correlation": Quoted("0.435"),
+    **_quoted({"transformer-lenient-tau-range": "5.4", "transformer-tau-correlation": "0.435"}),
 }
 
 # The paper's short chain is "short" by its recipe and "medium" by its |lambda_2|, so both face the same claims.

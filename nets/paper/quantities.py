@@ -9,6 +9,7 @@ import numpy as np
 
 from nets.chain import Doubles
 from nets.config import MODELS
+from nets.experiments.perturbation import LEAST_R_SQUARED
 from nets.paper.study import Study
 
 SECTIONS = {
@@ -62,6 +63,11 @@ def _tau_range(model: str, study: Study) -> float:
     return _tau(max, model, study) / _tau(min, model, study) if len(_taus(study, model)) > 1 else math.nan
 
 
+def _lenient_tau_range(model: str, study: Study) -> float:
+    taus = [m.fit.tau for m in study.modes[model] if m.fit.tau > 0 and m.fit.r_squared > LEAST_R_SQUARED]
+    return max(taus) / min(taus) if len(taus) > 1 else math.nan
+
+
 def _tau_correlation(model: str, study: Study) -> float:
     taus = _taus(study, model)
     moduli = [abs(study.modes[model][k].eigenvalue) for k in taus]
@@ -109,6 +115,11 @@ def _of_each_model(model: str) -> dict[str, tuple[str, str, Callable[[Study], An
         "tau-least": ("decay", "least tau", partial(_tau, min, model)),
         "tau-greatest": ("decay", "greatest tau", partial(_tau, max, model)),
         "tau-range": ("decay", "greatest tau / least tau", partial(_tau_range, model)),
+        "lenient-tau-range": (
+            "decay",
+            "greatest tau / least, filtered by R^2 alone",
+            partial(_lenient_tau_range, model),
+        ),
         "tau-correlation": ("decay", "correlation of tau with |lambda|", partial(_tau_correlation, model)),
         "growth": ("decay", "least Euclidean growth of a perturbation", lambda s: min(growths(s))),
         "movement": ("theory", "|what the last block adds| / |its input|", lambda s: s.geometry[model].movement[-1]),
@@ -146,6 +157,11 @@ _OTHERS: dict[str, tuple[str, str, Callable[[Study], Any]]] = {
     "next-head-cka": ("ablation", "greatest later CKA shift", lambda s: _extreme(max, s.ablation.cka_shift[1:].flat)),
     "head-lead-cka": ("ablation", "first head's CKA shift / largest later one", lambda s: _lead(s.ablation.cka_shift)),
     "first-head-loss": ("ablation", "first block's head: loss shift", lambda s: s.ablation.loss_shift[0].max()),
+    "next-head-loss": (
+        "ablation",
+        "greatest later loss shift",
+        lambda s: _extreme(max, s.ablation.loss_shift[1:].flat),
+    ),
     "head-lead-loss": (
         "ablation",
         "first head's loss shift / largest later one",

@@ -64,7 +64,18 @@ def _fits(study: Study) -> Iterator[Row]:
         for k, (eigenvalue, _, euclidean, fit, euclidean_fit) in enumerate(modes, 1):
             tau, growth = math.nan if fit.excluded else fit.tau, euclidean[-1] / euclidean[0]
             kind = "complex pair" if eigenvalue.imag else "real"
-            yield model, k, kind, abs(eigenvalue), fit.excluded or "kept", tau, fit.r_squared, growth, euclidean_fit.tau
+            yield (
+                model,
+                k,
+                kind,
+                abs(eigenvalue),
+                fit.excluded or "kept",
+                tau,
+                fit.tau,
+                fit.r_squared,
+                growth,
+                euclidean_fit.tau,
+            )
 
 
 def _profiles(study: Study) -> Iterator[Row]:
@@ -102,7 +113,7 @@ TABLES = {
     "fits": Table(
         "decay",
         ("model", "mode", "kind"),
-        ("|lambda|", "fit", "tau", "R^2", "Euclidean growth", "Euclidean tau"),
+        ("|lambda|", "fit", "tau", "unfiltered tau", "R^2", "Euclidean growth", "Euclidean tau"),
         _fits,
     ),
     "profiles": Table("decay", ("model", "mode", "layer"), ("cosine", "Euclidean"), _profiles),

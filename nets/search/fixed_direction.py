@@ -33,7 +33,7 @@ from nets.search.rounding import coarsely
 _POINT_STEP = Fraction(1, 10**8)
 # The coarse one gives the same rectangles on every machine; the fine one is for eigenvalues near the unit circle.
 _RESOLUTIONS = (Fraction(1, 10**4), Fraction(1, 10**9))
-_STARTS, _MOST_STEPS, _SETTLED = 4, 1500, 1e-5
+_STARTS, _ITERATED_STARTS, _MOST_STEPS, _SETTLED = 12, 3, 1000, 1e-5
 _MOTIONS = ("together", "apart")
 
 
@@ -131,20 +131,22 @@ def _guesses(sphere: Sphere, equations: Function, start: Any) -> Iterator[Any]:
     def image(x: Any) -> Any:
         return equations(np.append(x, 0))[:-1]
 
-    def settled(x: Any) -> Any:
-        for _ in range(_MOST_STEPS):
+    def orbit_centre(x: Any) -> Any:
+        """The limit, if there is one. If not, the mean of the late iterates: an orbit often circles a fixed point."""
+        orbit = [x]
+        while len(orbit) < _MOST_STEPS:
             # Half steps have the same fixed points, and damp the oscillations that whole ones may keep up.
-            x, before = on_sphere(x + on_sphere(image(x))), x
-            if not np.linalg.norm(x - before) > _SETTLED * radius:
-                break
-        return x
+            orbit.append(on_sphere(orbit[-1] + on_sphere(image(orbit[-1]))))
+            if not np.linalg.norm(orbit[-1] - orbit[-2]) > _SETTLED * radius:
+                return orbit[-1]
+        return on_sphere(np.mean(orbit[_MOST_STEPS // 2 :], axis=0))
 
     waves = [np.cos(k * np.arange(width) ** 2 + k) for k in range(1, _STARTS + 1)]  # the same on every machine
     starts = waves if start is None else [np.asarray(start, float), *waves]
-    for iterate in (True, False):
-        for each in starts:
+    for iterate, chosen in ((True, starts[:_ITERATED_STARTS]), (False, starts)):
+        for each in chosen:
             with np.errstate(all="ignore"):
-                x = settled(on_sphere(each)) if iterate else on_sphere(each)
+                x = orbit_centre(on_sphere(each)) if iterate else on_sphere(each)
                 guess = np.append(x, image(x) @ x / radius**2)
             if np.isfinite(guess).all():
                 yield guess

@@ -5,24 +5,8 @@ import sys
 import pytest
 
 import nets
-from certify.support.command import main
-from nets.__main__ import commands
 
 TRAIN = "train --model transformer --chain long --steps 5 --length 8 --batch 4 --width 8 --depth 2"
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Runs a command line in an empty folder, and returns its status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["nets", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main(commands, "python -m nets")
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_train_reports_and_saves_what_the_python_call_returns(run, tiny):
