@@ -57,7 +57,7 @@ class Linearisation:
 
     def _centred_basis(self) -> Doubles:
         rows, width = self.state.shape
-        return np.kron(np.eye(rows), scipy.linalg.helmert(width).T)
+        return np.kron(np.eye(rows), scipy.linalg.helmert(width).T).astype(np.float64)
 
     def m_star(self, reduced: bool = False) -> Doubles:
         """D[b] + D[a] + D[b] D[a]; reduced, in an orthonormal basis of the centred tokens."""
@@ -124,6 +124,6 @@ def linearise(block: Block, state: Any, counts: Any = None) -> Linearisation:
     heads = None if block.attention is None else Attention(*in_doubles(block.attention))
     return linearise_sublayers(
         lambda x: 0 * x if heads is None else heads(x[None], repeats)[0][0],
-        FeedForward(*in_doubles(block.feed_forward)),
+        FeedForward(*in_doubles(block.feed_forward)).__call__,
         state,
     )

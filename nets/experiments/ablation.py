@@ -35,5 +35,5 @@ def ablate(transformer: Run, mlp: Network, probe: Probe) -> Ablation:
         loss = held_out(network, transformer.config, _SEQUENCES, silenced).loss_gap
         return [*(cka(baseline[layer], states[layer]) for layer in layers), loss]
 
-    without = np.array([scores([head]) for head in np.ndindex(network.depth, network.heads)])  # type: ignore[list-item]
+    without = np.array([scores([head]) for head in np.ndindex(network.depth, network.heads)])
     return Ablation(*(without - scores(())).T.reshape(3, network.depth, network.heads))

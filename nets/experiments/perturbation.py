@@ -78,8 +78,12 @@ def fit_decay(profile: Doubles) -> Fit:
         return Fit(math.nan, math.nan, math.nan, "too little to fit")
     scaled = profile / profile.max()
     slope, intercept = np.polyfit(layers, np.log(scaled), 1)
+
+    def misfit(amplitude_and_rate: Doubles) -> Doubles:
+        return amplitude_and_rate[0] * np.exp(-amplitude_and_rate[1] * layers) - scaled
+
     with np.errstate(over="ignore"):
-        found = least_squares(lambda p: p[0] * np.exp(-p[1] * layers) - scaled, [math.exp(intercept), -slope])
+        found = least_squares(misfit, [math.exp(intercept), -slope])
     amplitude, rate = map(float, found.x)
     r_squared = float(1 - found.fun @ found.fun / (len(scaled) * scaled.var()))
     ratios = profile[1:] / profile[:-1]

@@ -69,7 +69,7 @@ _BOTH: dict[str, Expectation] = {
     **_either_reading(
         dict.fromkeys(("participation-least", "participation-greatest"), Bounds("0.86 to 1.00", 0.855, 1.005))
     ),
-    "far-rank-exponent": Bounds("fades: below 0.2", hi=0.2, control=True),
+    "far-rank-fall": Bounds("fades: above 0", lo=0, control=True),
     "mlp-growth": _GROWS,
     "transformer-growth": _GROWS,
     "cosine-order": Bounds("quadratic: 1.9 to 2.1", 1.9, 2.1, control=True),

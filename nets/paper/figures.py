@@ -22,12 +22,12 @@ _COLOURS = {"mlp": "tab:blue", "transformer": "tab:orange"}
 _LOSS_POINTS = 50
 
 
-def _band(axes: Axes, curves: Any, x: Any = None, **style: Any) -> None:
+def _band(axes: Axes, curves: Any, x: Any = None, marker: str = ".", **style: Any) -> None:
     values = np.array(curves)
     if x is None:
         x = np.arange(values.shape[1])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    (line,) = axes.plot(x, values.mean(0), **{"marker": "."} | style)
+    (line,) = axes.plot(x, values.mean(0), marker=marker, **style)
     axes.fill_between(x, values.min(0), values.max(0), color=line.get_color(), alpha=0.15, linewidth=0)
 
 

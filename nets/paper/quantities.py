@@ -185,6 +185,11 @@ _OTHERS: dict[str, tuple[str, str, Callable[[Study], Any]]] = {
         partial(_share, ("stable", "unstable", "undecided")),
     ),
     "stable-directions": ("theory", "share of blocks with one proved stable", partial(_share, ("stable",))),
+    "far-rank-fall": (
+        "scaling",
+        "mean rank exponent for T from 16 to 128, less that from 128 to 512",
+        lambda s: (_exponents(s, "rank") - _exponents(s, "rank", "far")).mean(),
+    ),
     "far-rank-exponent": (
         "scaling",
         "greatest rank exponent for T from 128 to 512",

@@ -42,7 +42,7 @@ def _comparison(study: Study) -> Iterator[Row]:
 
 def _ablation(study: Study) -> Iterator[Row]:
     for head in np.ndindex(study.ablation.loss_shift.shape):
-        yield *head, *(shifts[head] for shifts in study.ablation)
+        yield *head, *(float(shifts[head]) for shifts in study.ablation)
 
 
 def _attention(study: Study) -> Iterator[Row]:

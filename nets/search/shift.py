@@ -96,7 +96,7 @@ def prove_shift(block: ExactBlock, strength: Number | None = None, *, arithmetic
         for text in hopeful:
             with suppress(Refusal):
                 result = at(text)
-                if any(hi - lo < min(abs(lo), abs(hi)) / 4 for lo, hi in result.error):
+                if any(hi - lo < max(lo, -hi) / 4 for lo, hi in result.error):
                     return result
         return at(last)
 
