@@ -19,7 +19,7 @@ from certify.results import require
 from certify.support.errors import InputError
 
 EPSILON = Fraction(1, 100_000)  # of LayerNorm
-MAX_WIDTH = 256
+MIN_WIDTH, MAX_WIDTH = 3, 256  # below 3, centred tokens of one norm are isolated points
 
 # Each weight's axes: d is the width, and m that of the MLP's hidden layer.
 FEED_FORWARD = {"gain": "d", "shift": "d", "up": "dm", "up_bias": "m", "down": "md", "down_bias": "d"}
@@ -63,8 +63,8 @@ class ExactBlock:
             raise InputError(f"a block has the weights {', '.join(FEED_FORWARD)}, and may add {', '.join(ATTENTION)}")
         arrays = {name: np.asarray(weights[name]) for name in _AXES if name in weights}
         self.width, self.hidden = arrays["gain"].size, arrays["up_bias"].size
-        if not (3 <= self.width <= MAX_WIDTH and 1 <= self.hidden <= 8 * MAX_WIDTH):
-            raise InputError(f"a proof takes a width from 3 to {MAX_WIDTH}, and a hidden one up to {8 * MAX_WIDTH}")
+        if not (MIN_WIDTH <= self.width <= MAX_WIDTH and 1 <= self.hidden <= 8 * MAX_WIDTH):
+            raise InputError(f"a proof takes widths from {MIN_WIDTH} to {MAX_WIDTH}, and {8 * MAX_WIDTH} hidden units")
         for name, array in arrays.items():
             shape = _shape(name, self.width, self.hidden)
             if array.shape != shape or array.dtype.name not in _BYTES or not np.isfinite(array).all():

@@ -13,7 +13,7 @@ from certify.support.errors import InputError
 from nets.bayes import bayes_loss
 from nets.blocks import linearise_block, prove_block
 from nets.cache import cached_run
-from nets.checks.block import MAX_WIDTH
+from nets.checks.block import MAX_WIDTH, MIN_WIDTH
 from nets.checks.bounds import squared_modulus
 from nets.config import MODELS, Config
 from nets.experiments.ablation import Ablation, ablate
@@ -55,6 +55,8 @@ class Study:
         self.chain = config.markov_chain
         if self.chain.entropy == 0:
             raise InputError(f"{self.chain.name}: the chain stays on one symbol, so there is nothing to compare")
+        if config.width < MIN_WIDTH:
+            raise InputError(f"the experiments need a width of at least {MIN_WIDTH}, not {config.width}")
         self._runs: dict[tuple[str, int], Run] = {}
 
     def run(self, model: str, length: int | None = None) -> Run:

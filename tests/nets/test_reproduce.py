@@ -76,6 +76,7 @@ def test_a_full_run_trains_each_length_and_does_not_judge_the_paper_on_other_set
         ("--seeds 0", "seeds must"),
         ("--chain stuck.csv", "stays on one symbol"),
         ("--out stuck.csv/out", "not a writable folder"),
+        ("--width 2", "at least 3"),
         ("--heads 3", "must divide"),
     ],
 )
