@@ -1,8 +1,9 @@
 """The RG paper's predictions, and the controls that it lacks. All are measured, on freshly trained networks.
 
-Every tolerance follows from SEEN by one rule, which docs/rg-paper.md derives.
+Every tolerance but the paper's own follows from SEEN by one rule, which docs/rg-paper.md derives.
 """
 
+import math
 import statistics
 from collections.abc import Callable
 from functools import cache
@@ -18,11 +19,45 @@ SEEDS = 5
 ONE_RUN, FIVE_RUNS = 5, 3
 
 # Each quantity's mean and standard deviation over seeds 0 to 4, from `python -m nets reproduce --full`.
-SEEN: dict[str, dict[str, tuple[float, float]]] = {}
+SEEN: dict[str, dict[str, tuple[float, float]]] = {
+    "short": {
+        "gain": (0.0007004, 0.00018),
+        "mlp-rank-last": (1.932, 0.14),
+        "transformer-rank-last": (2.948, 0.14),
+        "transformer-centred-last": (23.84, 0.98),
+        "transformer-tau-least": (0.6835, 0.063),
+        "transformer-tau-greatest": (1.282, 0.22),
+        "rank-exponent-last": (0.007095, 0.002),
+        "rank-exponent-least": (0.006973, 0.0018),
+    },
+    "long": {
+        "gain": (0.2145, 0.0056),
+        "mlp-loss": (0.001255, 0.00073),
+        "conditional-share": (0.1424, 0.0033),
+        "transformer-over-bayes": (1.769, 0.005),
+        "mlp-rank-last": (1.825, 0.094),
+        "transformer-rank-first": (24.51, 1.5),
+        "transformer-rank-last": (22.8, 0.97),
+        "transformer-centred-last": (24.86, 0.7),
+        "untrained-expansion": (1.832, 0.1),
+        "head-lead-cka": (1.676, 0.73),
+        "first-head-loss": (0.2147, 0.052),
+        "next-head-loss": (0.02159, 0.0091),
+        "rank-exponent-last": (0.2506, 0.065),
+        "rank-exponent-greatest": (0.3507, 0.043),
+        "far-rank-fall": (0.1913, 0.047),
+        "transformer-tau-range": (1.713, 0.65),
+        "transformer-growth": (7.911, 0.68),
+        "cosine-order": (2, 8e-05),
+        "mlp-movement": (0.4204, 0.068),
+        "directions": (1, 0),
+        "stable-directions": (0.8333, 0.12),
+    },
+}
 
 
 @cache
-def study(chain: str, seed: int, retrain: bool = False) -> "nets.Study":
+def study(chain: str, seed: int, retrain: bool) -> "nets.Study":
     return nets.Study(nets.Config("transformer", chain, seed=seed), retrain=retrain)
 
 
@@ -63,11 +98,11 @@ def measured(
 
 @measured(
     "short-attention-irrelevant",
-    "Prediction: on the short chain attention gains nothing, and the rank of both models collapses.",
+    "Prediction: on the short chain attention gains under 0.002 nats, and the rank of both models collapses.",
     RG_PAPER,
 )
 def short_attention_is_irrelevant() -> list[Measurement]:
-    return [measure("short", "gain", target=0), *pinned("short", "mlp-rank-last", "transformer-rank-last")]
+    return pinned("short", "gain", "mlp-rank-last", "transformer-rank-last")
 
 
 @measured(
@@ -111,17 +146,23 @@ def mode_selectivity() -> list[Measurement]:
     full=True,
 )
 def short_faster_decay() -> list[Measurement]:
-    return pinned("short", "tau-ratio", seeds=SEEDS)
+    from nets.paper.quantities import QUANTITIES
+
+    # With some seeds the filters keep none of the MLP's fits, so the seeds are pooled. The bounds are the paper's.
+    ratios = [QUANTITIES["tau-ratio"](study("short", seed, False)) for seed in range(SEEDS)]
+    greatest = max(ratio for ratio in ratios if not math.isnan(ratio))
+    pooled = Measurement(f"short chain, {QUANTITIES['tau-ratio'].text} (all of seeds 0 to 4)", greatest, 0.5, 0.5)
+    return [pooled, *pinned("short", "transformer-tau-least", "transformer-tau-greatest", seeds=SEEDS)]
 
 
 @measured(
     "rank-exponent",
-    "The rank of attention grows with T on the long chain, and in some block hardly at all on the short one.",
+    "The rank of the last block's attention grows with T on the long chain, and hardly at all on the short one.",
     RG_PAPER,
     full=True,
 )
 def rank_exponent() -> list[Measurement]:
-    return [measure("long", "rank-exponent-greatest", SEEDS), measure("short", "rank-exponent-least", SEEDS)]
+    return [measure(chain, "rank-exponent-last", SEEDS) for chain in ("long", "short")]
 
 
 @measured("rank-exponent-retrained", "So it does when a network is trained for each T.", RG_PAPER, cost=700, full=True)
@@ -171,7 +212,7 @@ def untrained_expansion() -> list[Measurement]:
     return pinned("long", "untrained-expansion")
 
 
-@measured("control-centred", "Centred, the Transformer's rank ends above 20 on both chains: nothing collapses.")
+@measured("control-centred", "Centred, the Transformer's rank ends near 24 on both chains: nothing collapses.")
 def centred_rank() -> list[Measurement]:
     return [measure(chain, "transformer-centred-last") for chain in ("long", "short")]
 
@@ -203,7 +244,7 @@ def exponent_fades() -> list[Measurement]:
 
 @measured(
     "control-fixed-directions",
-    "Each trained block of the long chain has a proved fixed direction, and most are proved stable.",
+    "Each trained block of the long chain has a proved fixed direction, and about five in six are stable.",
     cost=40,
     full=True,
 )

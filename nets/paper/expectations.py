@@ -90,7 +90,7 @@ _SHORT: dict[str, Expectation] = {
     "transformer-drift-last": Bounds("0.000", hi=0.0005),
     "transformer-centred-compression": Bounds("no collapse: below 1", hi=1, control=True),
     **_either_reading(
-        {"rank-exponent-first": Quoted("0.199"), "rank-exponent-least": Bounds("near 0 (read as: below 0.05)", hi=0.05)}
+        {"rank-exponent-first": Quoted("0.199"), "rank-exponent-last": Bounds("near 0 (read as: below 0.05)", hi=0.05)}
     ),
     **_quoted(
         {"transformer-tau-least": "0.60", "transformer-tau-greatest": "1.39", "transformer-tau-correlation": "0.55"}

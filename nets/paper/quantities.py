@@ -210,6 +210,7 @@ def _of_each_reading(reading: str) -> dict[str, tuple[str, Callable[[Study], Any
             lambda s: _exponents(s, "participation", reading).max(),
         ),
         "rank-exponent-first": ("first block's rank exponent", lambda s: _exponents(s, "rank", reading)[0]),
+        "rank-exponent-last": ("last block's rank exponent", lambda s: _exponents(s, "rank", reading)[-1]),
         "rank-exponent-least": ("least rank exponent", lambda s: _exponents(s, "rank", reading).min()),
         "rank-exponent-greatest": ("greatest rank exponent", lambda s: _exponents(s, "rank", reading).max()),
     }
