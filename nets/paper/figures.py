@@ -127,7 +127,7 @@ def _moduli(axes: Axes, seeds: Seeds) -> None:
         axes.plot(*zip(*points, strict=True), ".", color=_COLOURS[model], label=NAMES[model])
     axes.axhline(1, color="black", linewidth=0.5)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="block", ylabel="largest |eigenvalue| of DG")
+    axes.set(xlabel="block", ylabel="largest |eigenvalue| of DG", yscale="log")
 
 
 _PANELS: dict[str, list[Panel]] = {
@@ -151,14 +151,14 @@ _PANELS: dict[str, list[Panel]] = {
 
 def write_figures(folder: Path, chains: Sequence[Seeds]) -> None:
     for section, panels in _PANELS.items():
-        figure = Figure(figsize=(1 + 3.8 * len(chains), 0.8 + 2.7 * len(panels)), layout="constrained")
+        figure = Figure(figsize=(2.5 + 3.6 * len(chains), 0.8 + 2.7 * len(panels)), layout="constrained")
         figure.suptitle(SECTIONS[section])
         grid = figure.subplots(len(panels), len(chains), squeeze=False, sharey="none" if section == "losses" else "row")
         for column, seeds in zip(grid.T, chains, strict=True):
             column[0].set_title(Path(seeds[0].chain.name).name[:40], parse_math=False)
             for axes, panel in zip(column, panels, strict=True):
                 panel(axes, seeds)
-        for axes in grid[:, 0]:
+        for axes in grid[:, -1]:
             if axes.get_legend_handles_labels()[0]:
-                axes.legend(fontsize="small")
+                axes.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
         save_figure(figure, folder / f"{section}.png")

@@ -71,10 +71,10 @@ def _fits(study: Study) -> Iterator[Row]:
                 abs(eigenvalue),
                 fit.excluded or "kept",
                 tau,
-                fit.tau,
+                1 / fit.tau,
                 fit.r_squared,
                 growth,
-                euclidean_fit.tau,
+                1 / euclidean_fit.tau,
             )
 
 
@@ -113,7 +113,7 @@ TABLES = {
     "fits": Table(
         "decay",
         ("model", "mode", "kind"),
-        ("|lambda|", "fit", "tau", "unfiltered tau", "R^2", "Euclidean growth", "Euclidean tau"),
+        ("|lambda|", "fit", "tau", "1 / tau, unfiltered", "R^2", "Euclidean growth", "Euclidean 1 / tau"),
         _fits,
     ),
     "profiles": Table("decay", ("model", "mode", "layer"), ("cosine", "Euclidean"), _profiles),

@@ -131,22 +131,21 @@ def _guesses(sphere: Sphere, equations: Function, start: Any) -> Iterator[Any]:
     def image(x: Any) -> Any:
         return equations(np.append(x, 0))[:-1]
 
-    def orbit_centre(x: Any) -> Any:
-        """The limit, if there is one. If not, the mean of the late iterates: an orbit often circles a fixed point."""
+    def orbit_points(x: Any) -> list[Any]:
+        """The limit; or else the last iterate and the late ones' mean, as an orbit often circles a fixed point."""
         orbit = [x]
         while len(orbit) < _MOST_STEPS:
             # Half steps have the same fixed points, and damp the oscillations that whole ones may keep up.
             orbit.append(on_sphere(orbit[-1] + on_sphere(image(orbit[-1]))))
             if not np.linalg.norm(orbit[-1] - orbit[-2]) > _SETTLED * radius:
-                return orbit[-1]
-        return on_sphere(np.mean(orbit[_MOST_STEPS // 2 :], axis=0))
+                return orbit[-1:]
+        return [orbit[-1], on_sphere(np.mean(orbit[_MOST_STEPS // 2 :], axis=0))]
 
     waves = [np.cos(k * np.arange(width) ** 2 + k) for k in range(1, _STARTS + 1)]  # the same on every machine
     starts = waves if start is None else [np.asarray(start, float), *waves]
     for iterate, chosen in ((True, starts[:_ITERATED_STARTS]), (False, starts)):
         for each in chosen:
             with np.errstate(all="ignore"):
-                x = orbit_centre(on_sphere(each)) if iterate else on_sphere(each)
-                guess = np.append(x, image(x) @ x / radius**2)
-            if np.isfinite(guess).all():
-                yield guess
+                points = orbit_points(on_sphere(each)) if iterate else [on_sphere(each)]
+                guesses = [np.append(x, image(x) @ x / radius**2) for x in points]
+            yield from (guess for guess in guesses if np.isfinite(guess).all())
