@@ -13,6 +13,8 @@ __getattr__, __all__ = lazy_names(
         "search.identity": "prove_identity",
         "search.sign": "prove_sign",
         "search.spectrum": "prove_spectrum",
+        "search.trajectory": "integrate",
+        "ode_problems": "integrate_file",
         "function": "Function",
         "problems": "read_problem",
         "results": "Result Verdict",

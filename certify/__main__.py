@@ -8,12 +8,12 @@ import certify
 from certify import root_commands
 from certify.support.command import main
 from certify.support.errors import InputError
-from certify.support.proving import arithmetic_option, proving_options, report
+from certify.support.proving import arithmetic_option, integration_options, proving_options, report
 
 
 @click.group()
 def commands() -> None:
-    """Prove things about roots, signs and spectra."""
+    """Prove things about roots, signs, spectra and trajectories."""
 
 
 # Unknown options are let through so that a formula may start with a minus sign.
@@ -53,6 +53,15 @@ def sign(expression: str, bindings: tuple[str, ...], claim: Any, as_json: bool, 
 def spectrum(matrix_file: str, arithmetic: str, as_json: bool, out: str | None) -> None:
     """Enclose the eigenvalues of a matrix, with multiplicities. An entry may be a range, LO..HI."""
     report(certify.prove_spectrum(matrix_file, arithmetic=arithmetic), as_json, out)
+
+
+@commands.command()
+@click.argument("problem_file", metavar="PROBLEM.toml")
+@integration_options
+@proving_options
+def integrate(problem_file: str, as_json: bool, out: str | None, **options: Any) -> None:
+    """Enclose the solutions of an ODE, at the end time and throughout."""
+    report(certify.integrate_file(problem_file, **options), as_json, out)
 
 
 for command in root_commands.COMMANDS:

@@ -1,10 +1,9 @@
 """The flow in floats. Nothing here is a proof."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from scipy.integrate import solve_ivp
@@ -13,8 +12,11 @@ from scipy.sparse.csgraph import connected_components
 
 from certify.numbers import Number, exact, nearest_float, spell
 from certify.support.errors import InputError
-from flows.field import Kernel, attention, describe_flow, field, on_sphere
-from flows.tokens import cluster_sizes, merge_coincident, read_tokens, unit_floats
+from certify.support.figures import save_figure
+from flows.checks.subject import Configuration, Subject, describe_subject
+from flows.field import attention, field, on_sphere
+from flows.model import Model, read_subject
+from flows.tokens import as_floats, unit_floats
 
 NOT_A_PROOF = "Not a proof: this is a float simulation, and clusters that look settled may still merge."
 SAME_CLUSTER = 0.999
@@ -29,13 +31,30 @@ def clusters(state: Any) -> list[list[int]]:
     return [np.flatnonzero(labels == label).tolist() for label in range(count)]
 
 
+class FloatFlow:
+    def __init__(self, configuration: Configuration, beta: float) -> None:
+        self.start = unit_floats(configuration.rows, configuration.metric)
+        self.arguments = (as_floats(configuration.masses), configuration.kernel, beta, 1, configuration.mixing(as_floats))
+
+    def velocities(self, state: Any) -> Any:
+        return field(on_sphere(state), *self.arguments)
+
+    def total_weights(self, state: Any) -> Any:
+        """As shares of the sums of the absolute weights, so 0 is a pole."""
+        heads = attention(on_sphere(state), *self.arguments)
+        return np.array([weights.sum(axis=1) / np.abs(weights).sum(axis=1) for weights, _ in heads])
+
+
 @dataclass(frozen=True)
 class Simulation:
-    kernel: Kernel
+    subject: Subject
     beta: str
-    masses: Any
     times: Any  # (frames,)
     states: Any  # (frames, tokens, dimension)
+
+    @property
+    def title(self) -> str:
+        return describe_subject(self.subject, self.beta)
 
     @property
     def state(self) -> Any:
@@ -47,27 +66,32 @@ class Simulation:
 
     def polish(self) -> tuple[Any, float]:
         """Where Gauss-Newton goes from the last state, and the field's size there. That need not be the limit."""
-        beta = float(exact(self.beta))
+        velocities = FloatFlow(Configuration.of(self.subject, merge=False), float(exact(self.beta))).velocities
 
         def residual(flat: Any) -> Any:
-            return field(on_sphere(flat.reshape(self.state.shape)), self.masses, self.kernel, beta).ravel()
+            return velocities(flat.reshape(self.state.shape)).ravel()
 
         found = least_squares(residual, self.state.ravel(), "3-point", xtol=1e-15, ftol=1e-15, gtol=None)
         return on_sphere(found.x.reshape(self.state.shape)), float(np.abs(found.fun).max())
 
     def plot(self, path: str | Path) -> None:
-        from flows.plotting import plot_simulation
+        from flows.plotting import simulation_figure
 
-        plot_simulation(self, Path(path))
+        save_figure(simulation_figure(self), path)
+
+    def animate(self, path: str | Path) -> None:
+        from flows.plotting import animate_simulation
+
+        animate_simulation(self, Path(path))
 
     def to_json(self) -> dict[str, Any]:
-        head = {"proof": False, "note": NOT_A_PROOF, "kernel": str(self.kernel), "beta": self.beta}
+        head = {"proof": False, "note": NOT_A_PROOF, "flow": self.title, "beta": self.beta}
         return head | {"until": self.times[-1], "state": self.state.tolist(), "clusters": self.clusters}
 
     def __str__(self) -> str:
         groups = self.clusters
         lines = [
-            f"{describe_flow(self.kernel, self.beta)}, "
+            f"{self.title}, "
             f"{len(groups)} cluster{'s' * (len(groups) > 1)} at t = {self.times[-1]:g}:"
         ]
         for group in groups:
@@ -76,60 +100,48 @@ class Simulation:
         return "\n".join([*lines, NOT_A_PROOF])
 
 
-def simulate(
-    tokens: Any,
-    beta: Number,
-    until: Number,
-    *,
-    kernel: str = "polynomial",
-    power: int | None = None,
-    sizes: Sequence[int] | None = None,
-) -> Simulation:
+def simulate(tokens: Any, beta: Number, until: Number, **model: Unpack[Model]) -> Simulation:
     """Integrate from t = 0 to `until`, to a relative tolerance of 1e-11 a step."""
-    chosen, rows = Kernel.named(kernel, power), read_tokens(tokens).rows
+    return simulate_subject(read_subject(tokens, **model), beta, until)
+
+
+def simulate_subject(subject: Subject, beta: Number, until: Number) -> Simulation:
     sharpness, end = nearest_float(exact(beta)), nearest_float(exact(until))
     if not (0 <= end < math.inf and math.isfinite(sharpness)):
         raise InputError("the end time must be 0 or more, and both it and beta must fit in a double")
-    row_sizes = cluster_sizes(sizes, len(rows))
-    # Coincident tokens move as one, so that rounding cannot split them.
-    distinct, counts, owners = merge_coincident(rows, row_sizes)
-    first, masses = unit_floats(distinct), np.array(counts, float)
+    configuration = Configuration.of(subject)  # coincident tokens move as one, so that rounding cannot split them
+    flow = FloatFlow(configuration, sharpness)
+    first, kernel = flow.start, subject.kernel
+    may_cancel = flow.arguments[-1].normalised and (kernel.formula is not None or (kernel.power or 0) % 2 == 1)
 
-    def velocity(_: float, flat: Any) -> Any:
-        return field(on_sphere(flat.reshape(first.shape)), masses, chosen, sharpness).ravel()
-
-    def total_weights(flat: Any) -> Any:
-        weights = attention(on_sphere(flat.reshape(first.shape)), masses, chosen, sharpness)[1]
-        return weights.sum(axis=1) / np.abs(weights).sum(axis=1)
+    def velocity(time: float, flat: Any) -> Any:
+        velocities = flow.velocities(flat.reshape(first.shape)).ravel()
+        if not np.isfinite(velocities).all():
+            raise _undefined(time)
+        return velocities
 
     def distance_from_pole(_: float, flat: Any) -> float:
-        return float((total_weights(flat) * orientation).min()) - _CANCELLED
+        return float((flow.total_weights(flat.reshape(first.shape)) * orientation).min()) - _CANCELLED
 
     distance_from_pole.terminal = True  # type: ignore[attr-defined]
     with np.errstate(all="ignore"):
-        orientation = np.sign(total_weights(first))
-        if not distance_from_pole(0, first) > 0:
+        orientation = np.sign(flow.total_weights(first))
+        velocity(0, first)
+        if may_cancel and not distance_from_pole(0, first) > 0:
             raise _undefined(0)
         times, path = np.zeros(1), first.reshape(-1, 1)
         if end > 0:
             times = np.expm1(np.linspace(0, math.log1p(end), _FRAMES))
             times[-1] = end
-            solution = solve_ivp(
-                velocity,
-                (0, end),
-                first.ravel(),
-                "LSODA" if first.size <= _MAX_STIFF_SIZE else "DOP853",
-                times,
-                events=distance_from_pole if (chosen.power or 0) % 2 else None,
-                rtol=1e-11,
-                atol=1e-13,
-            )
-            if solution.status != 0 or not np.isfinite(solution.y).all():
+            method: Any = "LSODA" if first.size <= _MAX_STIFF_SIZE else "DOP853"
+            events = distance_from_pole if may_cancel else None
+            solution = solve_ivp(velocity, (0, end), first.ravel(), method, times, events=events, rtol=1e-11, atol=1e-13)
+            if solution.status != 0:
                 raise _undefined(np.hstack([0, solution.t, *(solution.t_events or ())]).max())
             path = solution.y
-    states = on_sphere(path.T.reshape(-1, *first.shape))[:, owners]
-    return Simulation(chosen, spell(exact(beta)), np.array(row_sizes, float), times, states)
+    states = on_sphere(path.T.reshape(-1, *first.shape))[:, configuration.owners]
+    return Simulation(subject, spell(exact(beta)), times, states)
 
 
 def _undefined(time: float) -> InputError:
-    return InputError(f"the field is undefined near t = {time:.6g}: a token's weights sum to 0 there")
+    return InputError(f"the field is undefined near t = {time:.6g}: a token's weights sum to 0, or the kernel has no finite value")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from certify.numbers import nearest_float
 from certify.support.errors import InputError
 from certify.support.tables import Table, read_matrix
 from flows.field import on_sphere
@@ -53,22 +54,24 @@ def directions(rows: Sequence[Sequence[fmpq]]) -> list[list[fmpq]]:
     return [[entry / largest for entry in row] for row in rows for largest in [max(map(abs, row))]]
 
 
-def merge_coincident(
-    rows: Sequence[Sequence[fmpq]], sizes: Sequence[int]
-) -> tuple[list[list[fmpq]], list[int], list[int]]:
-    """The distinct directions, their masses, and for each row the index of its direction."""
+def merge_coincident(rows: Sequence[Sequence[fmpq]], masses: Sequence[fmpq]) -> tuple[list[list[fmpq]], list[fmpq], list[int]]:
+    """The distinct directions, their total masses, and for each row the index of its direction."""
     seen: dict[str, int] = {}
     distinct: list[list[fmpq]] = []
-    masses, owners = [], []
-    for row, size in zip(directions(rows), sizes, strict=True):
+    totals, owners = [], []
+    for row, mass in zip(directions(rows), masses, strict=True):
         owner = seen.setdefault(str(row), len(seen))
         if owner == len(distinct):
             distinct.append(row)
-            masses.append(0)
-        masses[owner] += size
+            totals.append(fmpq(0))
+        totals[owner] += mass
         owners.append(owner)
-    return distinct, masses, owners
+    return distinct, totals, owners
 
 
-def unit_floats(rows: Sequence[Sequence[fmpq]]) -> Any:
-    return on_sphere(np.array([[float(entry) for entry in row] for row in directions(rows)]))
+def as_floats(rows: Any) -> Any:
+    return np.vectorize(nearest_float, otypes=[float])(np.array(rows, object))
+
+
+def unit_floats(rows: Sequence[Sequence[fmpq]], metric: Sequence[fmpq] = (fmpq(1),)) -> Any:
+    return on_sphere(as_floats(directions(rows)) * np.sqrt(as_floats(metric)))

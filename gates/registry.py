@@ -26,7 +26,7 @@ _EVIDENCE = {
     "holds": "measured",
     "fails": "measured",
 }
-_BUILT_IN = ("clusters", "census", "simulations", "networks", "rg_paper", "decay", "notes")
+_BUILT_IN = ("clusters", "fates", "census", "simulations", "networks", "rg_paper", "decay", "notes")
 _declared: ContextVar[list["Claim"] | None] = ContextVar("declared", default=None)
 
 

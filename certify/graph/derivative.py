@@ -40,13 +40,10 @@ _Terms = tuple[Registers, Registers, Registers, Registers]
 def with_jacobian(graph: Graph, variables: int) -> Graph:
     """A graph whose row i holds output i, then its derivatives by the first `variables` inputs."""
     tape = Tape.continuing(graph)
-    token = tracing.active_tape.set(tape)
-    try:
+    with tracing.recording(tape):
         gradients = _Gradients(tape, graph.size, variables)
         for step in graph.steps:
             gradients.advance(step)
-    finally:
-        tracing.active_tape.reset(token)
     outputs = graph.outputs.ravel()
     return tape.finish(np.column_stack([outputs, gradients.dense(outputs)]))
 
@@ -91,7 +88,7 @@ class _Gradients:
             products = int(self.count[step.operands[side]].sum()) * (b.shape[1], len(a))[side]
             if products > _DENSE_SPEEDUP * self.variables * (step.operands[side].size + len(step.out)):
                 return self.dense_product(a, b, side)
-        rows, operands, slopes = _link(step, side)
+        rows, operands, slopes = link(step, side)
         positions, variables, derivatives = self.entries(operands)
         return rows[positions], variables, slopes[positions], derivatives
 
@@ -127,7 +124,7 @@ class _Gradients:
         self.used = int(bounds[-1])
 
 
-def _link(step: Step, side: int) -> _Link:
+def link(step: Step, side: int) -> _Link:
     """The chain rule through one operand of a step."""
     rows = np.arange(len(step.out))
     if step.op == "matmul":

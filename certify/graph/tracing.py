@@ -1,6 +1,7 @@
 """Values that stand in for numbers while a Python function runs, and record what it does."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
 from typing import Any, NoReturn
@@ -27,14 +28,20 @@ active_tape: ContextVar[Tape | None] = ContextVar("active_tape", default=None)
 _MAX_OPEN_SUM = 1024  # operands; a longer sum gets a register, so that s = s + s cannot grow without bound
 
 
+@contextmanager
+def recording(tape: Tape) -> Iterator[None]:
+    token = active_tape.set(tape)
+    try:
+        yield
+    finally:
+        active_tape.reset(token)
+
+
 def trace(function: Callable[["Array"], Any], inputs: int) -> Graph:
     """The graph of `function`, which takes a vector and returns a number, an array or a sequence of them."""
     tape = Tape(inputs)
-    token = active_tape.set(tape)
-    try:
+    with recording(tape):
         outputs = registers(function(Array(tape, np.arange(FIRST_INPUT, FIRST_INPUT + inputs))))
-    finally:
-        active_tape.reset(token)
     return tape.finish(np.atleast_1d(outputs))
 
 
@@ -309,6 +316,8 @@ def multiply(left: Any, right: Any) -> Any:
     a, b = _scalar(left, tape), _scalar(right, tape)
     if a is not None and b is not None:
         return Scalar(tape, (a.register(), b.register()))
+    if b is not None and b.terms == (ONE, ONE):
+        return wrap(registers(left).copy())
     return _elementwise("dot", (left, right))
 
 

@@ -20,6 +20,14 @@ arithmetic_option = click.option(
 )
 
 
+def integration_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    precision = click.option("--precision", type=int, help="Use Arb, with this many bits.")
+    timeout = click.option(
+        "--timeout", type=click.FloatRange(0, min_open=True), default=120, show_default=True, help="CPU seconds."
+    )
+    return arithmetic_option(precision(timeout(command)))
+
+
 def proving_options(command: Callable[..., Any]) -> Callable[..., Any]:
     out = click.option("--out", type=click.Path(dir_okay=False), help="Write the certificate to this file.")
     return out(json_option(command))

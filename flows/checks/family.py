@@ -16,8 +16,9 @@ from certify.graph.tape import Graph
 from certify.graph.tracing import trace
 from certify.numbers import Range
 from certify.results import Refusal, Verdict, require
-from flows.checks.frame import Frame
-from flows.checks.linearisation import describe_sizes, rational_matrix
+from flows.checks.frame import Frame, Setting
+from flows.checks.linearisation import rational_matrix
+from flows.checks.subject import describe_sizes
 from flows.field import Kernel, describe_flow, field
 
 Form = Literal["one-cluster", "antipodal", "two-cluster"]
@@ -68,7 +69,7 @@ def _throughout(graph: Graph, spans: Sequence[Range]) -> tuple[Values, Exact]:
 
 
 def constant_tangent_matrix(statement: FamilyStatement) -> fmpq_mat:
-    graph = frame_of(statement).linearised(statement.kernel, lambda x: (*_placed(statement.form, x[0]), x[0]), 1)
+    graph = frame_of(statement).linearised(statement.kernel, lambda x: Setting(*_placed(statement.form, x[0]), x[0]), 1)
     return rational_matrix(_throughout(graph, list(map(Range.read, statement.betas)))[0])
 
 

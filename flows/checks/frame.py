@@ -6,7 +6,7 @@ after it. Every nearby configuration has a rotation near the identity that puts 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -17,8 +17,19 @@ from certify.graph.tape import Graph
 from certify.graph.tracing import inline, trace
 from certify.results import Refusal, require
 from flows.field import Kernel, field, on_sphere
+from flows.variants import Mixing
 
 MAX_TANGENT_SIZE = 400
+
+
+class Setting(NamedTuple):
+    """Traced values: a point for each cluster, their metric, beta, and each token's mass."""
+
+    points: Any
+    metric: Any
+    beta: Any
+    masses: Any = 1
+    mixing: Mixing = Mixing()
 
 
 @dataclass(frozen=True)
@@ -36,7 +47,7 @@ class Frame:
             min(self.sizes, default=0) >= 1 and self.dimension >= 2,
             "a size is below 1, or the dimension below 2",
         )
-        require(len(self.charts) == count and set(self.charts) <= set(range(rank)), "a chart is missing")
+        require(len(self.charts) == count and set(self.charts) <= set(range(rank or self.dimension)), "a chart is missing")
         require(set(self.pivots) <= set(range(count)) and rank <= self.dimension, "a pivot is missing")
         require([self.charts[pivot] for pivot in self.pivots] == list(range(rank)), "pivot k must have chart k")
 
@@ -60,21 +71,22 @@ class Frame:
             mask[sum(self.sizes[:pivot]), k:] = False
         return mask
 
-    def tangent_field(self, z: Any, mask: Any, points: Any, metric: Any, kernel: Kernel, beta: Any) -> Any:
+    def tangent_field(self, z: Any, mask: Any, kernel: Kernel, setting: Setting) -> Any:
         """The field's coordinates in `mask`, once each token has moved from its cluster's point by those in `z`.
 
         At an equilibrium, its Jacobian at z = 0 is the linearised flow on the tangent space, in this basis.
         """
+        points, metric, beta, masses, mixing = setting
         spare = self.dimension - points.shape[1]
         tokens, lengths = np.pad(points, ((0, 0), (0, spare)))[self.owners], np.append(metric, [1] * spare)
         moves = np.zeros_like(tokens)
         moves[mask] = z
         chart = np.arange(len(tokens)), np.array(self.charts)[self.owners]
         moves[chart] = -(moves * tokens * lengths).sum(axis=1) / (tokens * lengths)[chart]
-        return field(on_sphere(tokens + moves, lengths), 1, kernel, beta, lengths)[mask]
+        return field(on_sphere(tokens + moves, lengths), masses, kernel, beta, lengths, mixing)[mask]
 
-    def linearised(self, kernel: Kernel, setting: Callable[[Any], tuple[Any, Any, Any]], inputs: int = 0) -> Graph:
-        """A graph for the tangent matrix. `setting` gives the points, the metric and beta from its inputs."""
+    def linearised(self, kernel: Kernel, setting: Callable[[Any], Setting], inputs: int = 0) -> Graph:
+        """A graph for the tangent matrix. `setting` is traced on the graph's inputs."""
         if self.tangent_size > MAX_TANGENT_SIZE:
             raise Refusal(
                 "too-large",
@@ -83,8 +95,7 @@ class Frame:
         size, mask = self.tangent_size, self.tangent_coordinates()
 
         def moved(x: Any) -> Any:
-            points, metric, beta = setting(x[size:])
-            return self.tangent_field(x[:size], mask, points, metric, kernel, beta)
+            return self.tangent_field(x[:size], mask, kernel, setting(x[size:]))
 
         jacobian = with_jacobian(trace(moved, size + inputs), size)
         return trace(lambda x: inline(jacobian, np.append(certify.constant([0] * size), x))[:, 1:], inputs)

@@ -1,6 +1,5 @@
 """What the tangent matrix shows about an equilibrium: its spectrum, and whether it is isolated."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -78,12 +77,8 @@ def check_linearisation(
         check_isolated(matrix, frame, arithmetic)
 
 
-def describe_linearisation(stated: Linearisation | None) -> str:
+def describe_linearisation(stated: Linearisation | None, *, symmetric: bool = True) -> str:
     if stated is None:
         return ""
-    isolation = " It is isolated once rotations are fixed." * stated.isolated
+    isolation = f" It is isolated{' once rotations are fixed' * symmetric}." * stated.isolated
     return f"{isolation} On the tangent space it has {describe_eigenvalues(stated.spectrum, stated.grouped)}."
-
-
-def describe_sizes(sizes: Sequence[int]) -> str:
-    return f"{' + '.join(map(str, sizes)) if max(sizes) > 1 else len(sizes)} token" + "s" * (sum(sizes) > 1)

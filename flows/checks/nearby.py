@@ -15,14 +15,13 @@ from certify.graph.tape import Graph
 from certify.graph.tracing import trace
 from certify.numbers import Enclosure, exact
 from certify.results import Verdict, require
-from flows.checks.equilibrium import describe_rows
-from flows.checks.frame import Frame
+from flows.checks.frame import Frame, Setting
 from flows.checks.linearisation import (
     Linearisation,
     check_linearisation,
     describe_linearisation,
-    describe_sizes,
 )
+from flows.checks.subject import describe_rows, describe_sizes
 from flows.field import Kernel, describe_flow, field, on_sphere
 
 
@@ -79,7 +78,7 @@ class Clusters:
     def linearised(self) -> Graph:
         ones = [1] * len(self.frame.pivots)
         return self.frame.linearised(
-            self.kernel, lambda u: (self.points(u), certify.constant(ones), self.beta), self.unknowns
+            self.kernel, lambda u: Setting(self.points(u), certify.constant(ones), self.beta), self.unknowns
         )
 
 

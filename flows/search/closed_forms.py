@@ -11,8 +11,8 @@ from certify.numbers import Range, exact
 from certify.results import Refusal, conclude
 from certify.search.spectrum import find_exact
 from certify.support.errors import InputError
-from flows.checks.equilibrium import MAX_DIMENSION
 from flows.checks.family import KIND, FamilyStatement, Form, constant_tangent_matrix, is_decoupled
+from flows.checks.subject import MAX_DIMENSION
 from flows.field import Kernel
 from flows.search.equilibrium import equilibrium
 from flows.search.linearisation import EquilibriumResult, loaded, zero_residual

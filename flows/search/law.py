@@ -62,6 +62,8 @@ def law(
 ) -> LawResult:
     """Derive dc/dt for two perfect clusters of these sizes, in c and beta, and prove that it follows from the field."""
     chosen, (m, k) = Kernel.named(kernel, power), cluster_sizes(sizes, 2)
+    if chosen.formula is not None:
+        raise InputError("the law is derived for the polynomial and softmax kernels")
     fixed = None if beta is None else exact(beta)
 
     def search_and_check() -> LawResult:

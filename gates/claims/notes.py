@@ -4,11 +4,6 @@ from gates.ledger import Note
 
 NOTES = [
     Note(
-        "open",
-        "The threshold beta* at which the 12-token start changes from one cluster to two.",
-        "A float run cannot bracket it: near it, merging takes longer than any budget.",
-    ),
-    Note(
         "demoted",
         "The cluster note's float brackets on beta*, near 1.6016 and 1.6152.",
         "They came from runs stopped early and from Newton's method, which T8 shows is not the limit.",
@@ -21,7 +16,7 @@ NOTES = [
     Note(
         "demoted",
         "The 2-cluster at beta = 5/3 is locally stable.",
-        "It attracts from below and repels from above (T7).",
+        "Both outcomes have an open basin (fate-basins), but it is not Lyapunov stable (fate-not-stable).",
     ),
     Note(
         "never claimed",

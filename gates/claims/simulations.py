@@ -1,7 +1,5 @@
 """Measured claims about where tokens go. Each is a float run, and none is a proof."""
 
-import math
-from fractions import Fraction
 
 import flows
 from gates.claims import CLUSTER_NOTE
@@ -9,41 +7,19 @@ from gates.registry import Measurement, claim
 
 
 @claim(
-    "T8",
-    "The 12-token start at beta = 1.805 shows two clusters at t = 80, and Newton's method converges there to the "
-    "2-cluster equilibrium; yet by t = 1000 there is one cluster.",
+    "T8-newton",
+    "From the two clusters that T8's run has at t = 80, Newton's method converges to the 2-cluster equilibrium, "
+    "which is not where the run ends.",
     source=CLUSTER_NOTE,
     expect="holds",
     cost=1,
 )
 def metastable_run() -> list[Measurement]:
-    early, late = (flows.simulate(flows.start("12x3"), "1.805", until) for until in (80, 1000))
-    polished, residual = early.polish()
+    polished, residual = flows.simulate(flows.start("12x3"), "1.805", 80).polish()
     return [
-        Measurement("clusters at t = 80", len(early.clusters), 2),
         Measurement("residual after Newton's method", residual, 0, 1e-12),
         Measurement("least inner product there", (polished @ polished.T).min(), -1 / 1.805, 1e-5),
-        Measurement("clusters at t = 1000", len(late.clusters), 1),
     ]
-
-
-@claim(
-    "T9",
-    "6 + 6 tokens at c* + 1/1000 seem to lose stability for beta in (2.7, 3) with a time budget of 1000, in "
-    '(2.5, 2.7) with 1120, and in (2.2, 2.5) with 1300: the "threshold" is the budget.',
-    source=CLUSTER_NOTE,
-    expect="holds",
-    cost=1,
-)
-def threshold_is_the_budget() -> list[Measurement]:
-    def count(beta: str, budget: int, expected: int) -> Measurement:
-        overlap = -1 / Fraction(beta) + Fraction(1, 1000)
-        tokens = [[1, 0, 0], [overlap, Fraction(math.sqrt(1 - overlap**2)), 0]]
-        found = flows.simulate(tokens, beta, budget, sizes=(6, 6)).clusters
-        return Measurement(f"clusters at beta = {beta}, t = {budget}", len(found), expected)
-
-    brackets = {1000: ("2.7", "3"), 1120: ("2.5", "2.7"), 1300: ("2.2", "2.5")}
-    return [m for budget, (lo, hi) in brackets.items() for m in (count(lo, budget, 2), count(hi, budget, 1))]
 
 
 def _clusters_at_50(label: str, expected: int, beta: int, **kernel: object) -> Measurement:

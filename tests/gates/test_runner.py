@@ -112,8 +112,8 @@ def test_the_built_in_flow_gates_are_green_and_match_the_committed_ones(tmp_path
 def test_a_wrong_sign_in_the_field_turns_the_gates_red(command, tmp_path):
     shutil.copytree(Path(flows.__file__).parent, tmp_path / "flows", ignore=shutil.ignore_patterns("__pycache__"))
     field = tmp_path / "flows/field.py"
-    assert field.read_text().count("return pull /") == 1
-    field.write_text(field.read_text().replace("return pull /", "return -pull /"))
+    assert field.read_text().count("append(tangent") == 1
+    field.write_text(field.read_text().replace("append(tangent", "append(-tangent"))
     done = command("gates", "run", "T2", "T4", "T6", "T7", "swap-softmax", "--json")
     assert done.status == 1 and not any(gate["green"] for gate in done.json["gates"])
 

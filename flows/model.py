@@ -1,0 +1,53 @@
+"""The keywords that say which flow, and which tokens, a call is about."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
+from certify.numbers import Number, exact, spell
+from certify.support.errors import InputError
+from certify.support.tables import read_matrix
+from flows.checks.subject import Configuration, Subject, Tokens, factor_gram
+from flows.kernels import Kernel
+from flows.tokens import cluster_sizes, read_tokens
+from flows.variants import Variant
+
+
+class Attention(TypedDict, total=False):
+    kernel: str  # "polynomial" (the default), "softmax", or a formula in c and beta
+    power: int | None  # of the polynomial kernel; 2 by default
+    unnormalised: bool
+    causal: bool
+    heads: Sequence[Mapping[str, Any]] | None  # each maps query, key or value to a matrix
+    masses: Sequence[Number] | None  # of each token in a row
+
+
+class Model(Attention, total=False):
+    sizes: Sequence[int] | None  # how many coincident tokens each row stands for
+    gram: bool  # the matrix holds the tokens' inner products
+    dimension: int | None  # with `gram`; by default 3, or the rank if that is more
+
+
+def read_attention(options: Attention) -> tuple[Kernel, Variant | None]:
+    kernel = Kernel.named(options.get("kernel", "polynomial"), options.get("power"))
+    return kernel, Variant.of(options.get("unnormalised", False), options.get("causal", False), options.get("heads"))
+
+
+def read_subject(source: Any, **model: Unpack[Model]) -> Subject:
+    if unknown := set(model) - set(Model.__annotations__):
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    kernel, variant = read_attention(model)
+    dimension, masses = model.get("dimension"), model.get("masses")
+    table = read_matrix(source) if model.get("gram") else read_tokens(source)
+    texts = [[spell(entry) for entry in row] for row in table.rows]
+    tokens = Tokens(cluster_sizes(model.get("sizes"), len(texts)), len(texts[0]), binary=table.binary)
+    tokens.masses = None if masses is None else [spell(exact(mass)) for mass in masses]
+    if model.get("gram"):
+        rank = len(factor_gram(table.rows, dimension).pivots)
+        tokens.gram, tokens.dimension = texts, max(rank, 3) if dimension is None else dimension
+    elif dimension in (None, tokens.dimension):
+        tokens.rows = texts
+    else:
+        raise InputError(f"{table.places[0]}: the tokens have {tokens.dimension} coordinates, not {dimension}")
+    subject = Subject(kernel=kernel, variant=variant, tokens=tokens)
+    Configuration.of(subject, merge=False).mixing(list)  # so that a bad shape is named now
+    return subject
