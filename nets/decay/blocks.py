@@ -1,5 +1,6 @@
 """Attention computed a block of queries at a time, and summed by distance as it goes."""
 
+from contextvars import ContextVar
 from typing import Any
 
 import torch
@@ -61,12 +62,16 @@ class DistanceSums:
 
 
 class Recorder:
-    """Passed down the model's keyword arguments, so that nothing global changes while it runs."""
+    """The sums of one forward pass, in the order of its layers."""
 
     def __init__(self, block: int) -> None:
         self.block = block
         self.layers: list[int | None] = []
         self.sums: list[Tensor] = []
+
+
+# Not every model hands its keyword arguments down to its attention.
+active_recorder: ContextVar[Recorder] = ContextVar("recorder")
 
 
 class _LazyMask:
@@ -100,7 +105,6 @@ def _attend(
     value: Tensor,
     attention_mask: object,
     *,
-    recorder: Recorder | None = None,
     scaling: float | None = None,
     softcap: float | None = None,
     s_aux: Tensor | None = None,  # for each head, the logit of a sink that is no token
@@ -108,8 +112,9 @@ def _attend(
 ) -> tuple[Tensor, None]:
     if unknown := [name for name, given in others.items() if given is not None and name not in _HARMLESS]:
         raise Unmeasurable(f"its attention takes {', '.join(unknown)}")
-    if recorder is None or not isinstance(attention_mask, _LazyMask) or query.shape[2] != key.shape[2]:
+    if not isinstance(attention_mask, _LazyMask) or query.shape[2] != key.shape[2]:
         raise Unmeasurable("its attention is not called in the standard way")
+    recorder = active_recorder.get()
     (_, heads, length, width), groups = query.shape, key.shape[1]
     scale = width**-0.5 if scaling is None else scaling
     keys, values = key[0].contiguous(), value[0].contiguous()

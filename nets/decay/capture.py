@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from certify.support.errors import InputError
-from nets.decay.blocks import IMPLEMENTATION, DistanceSums, Recorder, Unmeasurable
+from nets.decay.blocks import IMPLEMENTATION, DistanceSums, Recorder, Unmeasurable, active_recorder
 from nets.decay.tally import Tally
 
 _BLOCKS = {"cpu": 64, "cuda": 512}  # queries at a time: a CPU wants its cache, a GPU few launches
@@ -66,8 +66,12 @@ def read_eagerly(model: Any, tokens: Tensor) -> Reading:
 
 def _read_in_blocks(model: Any, tokens: Tensor, block: int) -> Reading:
     recorder = Recorder(block)
-    with _using(model, IMPLEMENTATION) as body:
-        body(input_ids=tokens[None], use_cache=False, recorder=recorder)
+    token = active_recorder.set(recorder)
+    try:
+        with _using(model, IMPLEMENTATION) as body:
+            body(input_ids=tokens[None], use_cache=False)
+    finally:
+        active_recorder.reset(token)
     return Reading(recorder.layers, recorder.sums)
 
 
