@@ -167,7 +167,9 @@ def on_real_models(id: str, statement: str, expect: str, cost: float) -> Callabl
 )
 def power_law_fits() -> list[Measurement]:
     return [
-        Measurement(f"R^2 on {p.model}, with gamma {p.gamma:.3f}", p.r_squared or 0, 1, round(1 - GOOD_FIT, 9), seed=SEED)
+        Measurement(
+            f"R^2 on {p.model}, with gamma {p.gamma:.3f}", p.r_squared or 0, 1, round(1 - GOOD_FIT, 9), seed=SEED
+        )
         for p in map(profiled, (PYTHIA, SMOLLM, GPT2))
     ]
 

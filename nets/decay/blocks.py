@@ -78,12 +78,12 @@ class _LazyMask:
     """The model's own rule for who may see whom, evaluated one block at a time."""
 
     def __init__(self, **arguments: Any) -> None:
-        self._arguments = arguments | {"allow_is_causal_skip": False, "allow_is_bidirectional_skip": False}
+        self._arguments = dict(arguments, allow_is_causal_skip=False, allow_is_bidirectional_skip=False)
         self._spans: dict[range, tuple[int, int]] = {}
 
     def allowed(self, queries: range, first_key: int) -> Tensor:
-        sizes = {"q_length": len(queries), "kv_length": queries.stop - first_key}
-        mask = sdpa_mask(**self._arguments | sizes | {"q_offset": queries.start, "kv_offset": first_key})
+        sizes: dict[str, Any] = {"q_length": len(queries), "kv_length": queries.stop - first_key}
+        mask = sdpa_mask(**dict(self._arguments | sizes, q_offset=queries.start, kv_offset=first_key))
         assert mask is not None
         return mask[0, 0]
 

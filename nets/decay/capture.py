@@ -78,12 +78,12 @@ def _read_in_blocks(model: Any, tokens: Tensor, block: int) -> Reading:
 def _read_through_cache(model: Any, tokens: Tensor, block: int) -> Reading:
     """For a model with attention code of its own: feed it a block at a time, as if it were generating."""
     sums: list[DistanceSums] = []
-    past: dict[str, Any] = {}
+    cache = None
     with _using(model, "eager") as body:
         for start in range(0, len(tokens), block):
             stop = min(start + block, len(tokens))
-            output = body(input_ids=tokens[None, start:stop], use_cache=True, output_attentions=True, **past)
-            past = {name: output[name] for name in ("cache", "past_key_values") if name in output}
+            output = body(input_ids=tokens[None, start:stop], use_cache=True, output_attentions=True, cache=cache)
+            cache = output.cache
             layers = _weights(output)
             sums = sums or [DistanceSums(len(weights), len(tokens), weights.device) for weights in layers]
             for layer, weights in zip(sums, layers, strict=True):
@@ -99,7 +99,7 @@ ROUTES: dict[str, Route] = {"blocks": _read_in_blocks, "cache": _read_through_ca
 def _choose_route(model: Any, probe: Tensor) -> tuple[str, float]:
     try:
         reference = read_eagerly(model, probe).sums
-    except (Unmeasurable, AttributeError, TypeError, ValueError) as error:
+    except (AttributeError, TypeError, ValueError) as error:
         raise Unmeasurable(str(error)) from error
     _require_finite(reference)
     for name, route in ROUTES.items():
@@ -130,10 +130,10 @@ def capture(model: Any, windows: Iterable[Any]) -> Capture:
                 route, disagreement = _choose_route(model, tokens[:_PROBE_LENGTH])
             readings.append(ROUTES[route](model, tokens, _BLOCKS[model.device.type]))
             _require_finite(readings[-1].sums)
-    except Unmeasurable as error:
-        raise InputError(f"this {model.config.model_type} model cannot be measured: {error}") from error
     except torch.OutOfMemoryError as error:
         raise InputError("the device is out of memory; use a shorter length, or the device cpu") from error
+    except (Unmeasurable, IndexError, RuntimeError) as error:  # the last two, from positions past a model's tables
+        raise InputError(f"this {model.config.model_type} model cannot be measured: {error}") from error
     # A hybrid model has attention in some of its layers only, and those keep their own numbers.
     numbers = [number for number in readings[0].layers if number is not None]
     by_layer = list(zip(*(reading.sums for reading in readings), strict=True))

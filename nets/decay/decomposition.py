@@ -32,7 +32,8 @@ def decompose(profiles: list[Profile]) -> list[Parts]:
             continue
         index = with_rope.index(each)
         training, architecture, both = (term(index, k) for k in (_TRAINING, _ARCHITECTURE, _TRAINING + _ARCHITECTURE))
-        terms = [training, architecture, None if both is None else each.gap - both]
+        residual = None if both is None else each.gap - both
+        terms = [training, architecture, residual]
         rest = each.gap - sum(value or 0 for value in terms) if None in terms else None
-        parts.append(Parts(each.model, each.gamma, each.gamma_pade, *terms, unseparated=rest))
+        parts.append(Parts(each.model, each.gamma, each.gamma_pade, training, architecture, residual, rest))
     return parts

@@ -10,12 +10,14 @@ from certify.support.errors import InputError
 # These write their base in the modelling code, and leave it out of the configuration.
 _FIXED_BASES = {"gptj": 10_000, "codegen": 10_000, "roformer": 10_000}
 _CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len", "max_target_positions")
+_WINDOW_KEYS = ("sliding_window", "attention_chunk_size", "attention_window_size", "window_size")
 _UNMODELLED = "which gamma_Pade does not model"
 
 
 class Geometry(msgspec.Struct):
     architecture: str
     context: int | None
+    window: int | None  # of sliding attention; a configuration may state one that no layer uses
     grouped_queries: bool
     theta: float | None  # the RoPE base
     caveats: list[str]
@@ -27,11 +29,15 @@ def read_geometry(config: Any) -> Geometry:
     text_config = config.get_text_config(decoder=True)
     settings = text_config.to_dict()
     settings |= {alias: settings.get(name) for alias, name in text_config.attribute_map.items()}
-    context = next((settings[key] for key in _CONTEXT_KEYS if (settings.get(key) or 0) > 0), None)
+    context, window = (_first_size(settings, keys) for keys in (_CONTEXT_KEYS, _WINDOW_KEYS))
     heads = settings.get("num_attention_heads") or 0
     grouped = (settings.get("num_key_value_heads") or settings.get("num_kv_heads") or heads) < heads
     grouped |= bool(settings.get("multi_query")) and heads > 1 and not settings.get("new_decoder_architecture")
-    return Geometry(architecture, context, grouped, *_rope(architecture, settings))
+    return Geometry(architecture, context, window, grouped, *_rope(architecture, settings))
+
+
+def _first_size(settings: dict[str, Any], keys: tuple[str, ...]) -> int | None:
+    return next((size for size in map(settings.get, keys) if isinstance(size, int) and size > 0), None)
 
 
 def _rope_is_off(settings: dict[str, Any]) -> bool:

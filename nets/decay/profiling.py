@@ -1,5 +1,6 @@
 """Profiling one model, or comparing several."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -78,6 +79,7 @@ def _predict(name: str, geometry: Geometry, length: int) -> Profile:
         architecture=geometry.architecture,
         length=length,
         context=geometry.context,
+        window=geometry.window,
         grouped_queries=geometry.grouped_queries,
         theta=geometry.theta,
         gamma_pade=pade,
@@ -112,7 +114,9 @@ def _fitted(predicted: Profile, tallies: list[Tally], settings: Settings) -> Pro
     fit, layers, shape, alternatives, curve = estimate(tallies, protocol, settings.seed)
     gamma, interval, theta = fit.gamma, fit.interval, predicted.theta
     assert gamma is not None
-    rivals = [gamma, *(each.gamma for each in alternatives if each.r_squared > law.GOOD_FIT)]
+    # A poor fit rules an alternative out only if this protocol does better.
+    bar = law.GOOD_FIT if (fit.r_squared or 0) > law.GOOD_FIT else -math.inf
+    rivals = [gamma, *(each.gamma for each in alternatives if each.r_squared > bar)]
     gap = None if predicted.gamma_pade is None else gamma - predicted.gamma_pade
     has_horizons = theta is not None and interval is not None and 0 < interval[0] <= interval[1] < 1
     caveats = {
@@ -132,13 +136,14 @@ def _fitted(predicted: Profile, tallies: list[Tally], settings: Settings) -> Pro
         r_squared=fit.r_squared,
         regime=law.regime(interval),
         spread=(min(rivals), max(rivals)),
+        alternatives_counted=len(rivals) - 1,
         regime_over_protocols=law.regime(interval and (min(interval[0], *rivals), max(interval[1], *rivals))),
         gap=gap,
         relative_error=abs(gap / gamma) if gap is not None and gamma else None,
         horizon=law.horizon(theta, gamma) if theta is not None and 0 < gamma < 1 else None,
         horizon_interval=tuple(law.horizon(theta, g) for g in interval[::-1]) if interval and has_horizons else None,
         first_token_share=fit.first_token_share,
-        sliding_window=reaches[0] < predicted.length - 1,
+        sliding_window=reaches[0] < (predicted.window or 0) < predicted.length,
         protocol=protocol,
         shape=shape,
         alternatives=alternatives,

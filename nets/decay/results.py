@@ -49,6 +49,7 @@ class Profile(Report):
     architecture: str
     length: int
     context: int | None
+    window: int | None
     grouped_queries: bool
     theta: float | None
     gamma_pade: float | None
@@ -58,7 +59,8 @@ class Profile(Report):
     interval: tuple[float, float] | None = None
     r_squared: float | None = None
     regime: str | None = None
-    spread: tuple[float, float] | None = None  # over this protocol and the alternatives that fit well
+    spread: tuple[float, float] | None = None  # over this protocol and the alternatives that count
+    alternatives_counted: int | None = None
     regime_over_protocols: str | None = None
     gap: float | None = None  # gamma - gamma_pade
     relative_error: float | None = None  # |gap| / |gamma|

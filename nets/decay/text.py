@@ -45,13 +45,14 @@ def _measurement(p: Profile) -> dict[str, str]:
     if p.shape is None or p.sample is None:
         return {}
     interval = f"{CONFIDENCE:.0%} bootstrap interval {_between(p.interval)}" if p.interval else "no interval"
-    good = sum(each.r_squared > GOOD_FIT for each in p.alternatives)
+    left_out = len(p.alternatives) - (p.alternatives_counted or 0)
+    poor = f" (and without {left_out} whose R^2 is {GOOD_FIT} or less)" * (left_out > 0)
     rivals = ", ".join(f"{name} {value:.3f}" for name, value in p.shape.r_squared.items())
     return {
         "gamma": f"{_figure(p.gamma)}, {interval}, R^2 {_figure(p.r_squared)}",
         "protocol": str(p.protocol),
         "read": f"{p.sample.windows} x {p.length} tokens of {p.sample.source}, in float32 on {p.sample.device}",
-        "spread": f"{_between(p.spread)}, with the {good} of {len(p.alternatives)} protocols that reach R^2 > {GOOD_FIT}",
+        "spread": f"{_between(p.spread)} over {p.alternatives_counted} reasonable protocols{poor}",
         "regime": f"{p.regime} by the interval; {p.regime_over_protocols} with the spread",
         "first token": f"{_figure(p.first_token_share, '.1%')} of attention",
         "shape": f"{p.shape.verdict} (R^2: {rivals})",

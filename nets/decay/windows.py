@@ -25,7 +25,8 @@ def read_prose(path: str | Path | None, keep_whitespace: bool) -> str:
 
 def cut_windows(text: str, tokenizer: Any, length: int, most: int) -> NDArray[np.int64]:
     """Consecutive windows from the start. Each opens with the start token, if the tokenizer adds one."""
-    opening = [token for token in tokenizer("a").input_ids[:1] if token in tokenizer.all_special_ids]
+    marked, bare = (tokenizer("a", add_special_tokens=mark).input_ids[:1] for mark in (True, False))
+    opening = marked if marked != bare else []
     # The text of a special token, such as <|endoftext|>, is ordinary text here.
     tokens = tokenizer(
         text[: most * length * _MOST_CHARACTERS_A_TOKEN], add_special_tokens=False, split_special_tokens=True
