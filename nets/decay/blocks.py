@@ -78,12 +78,13 @@ class _LazyMask:
     """The model's own rule for who may see whom, evaluated one block at a time."""
 
     def __init__(self, **arguments: Any) -> None:
-        self._arguments = dict(arguments, allow_is_causal_skip=False, allow_is_bidirectional_skip=False)
+        self._arguments: dict[str, Any] = dict(arguments, allow_is_causal_skip=False, allow_is_bidirectional_skip=False)
         self._spans: dict[range, tuple[int, int]] = {}
 
     def allowed(self, queries: range, first_key: int) -> Tensor:
-        sizes: dict[str, Any] = {"q_length": len(queries), "kv_length": queries.stop - first_key}
-        mask = sdpa_mask(**dict(self._arguments | sizes, q_offset=queries.start, kv_offset=first_key))
+        block: dict[str, Any] = {"q_offset": queries.start, "q_length": len(queries)}
+        block |= {"kv_offset": first_key, "kv_length": queries.stop - first_key}
+        mask = sdpa_mask(**self._arguments | block)
         assert mask is not None
         return mask[0, 0]
 

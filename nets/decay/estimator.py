@@ -62,7 +62,7 @@ class Estimate(NamedTuple):
     layers: list[Layer]
     shape: Shape
     alternatives: list[Alternative]
-    curve: Floats  # A(d) for d = 0..T-1
+    curve: Floats  # A(d), from d = 0 to the last distance that has weight
 
 
 class _Line(NamedTuple):
@@ -170,4 +170,5 @@ def estimate(tallies: list[Tally], protocol: Protocol, seed: int = 0) -> Estimat
         for tally in tallies
     ]
     shape = _shape(overall, pooled([uniform(tally) for tally in tallies]), protocol, resamples)
-    return Estimate(fit, layers, shape, _alternatives(overall), protocol.curve(overall)[:, 0].mean(0))
+    curve = np.trim_zeros(protocol.curve(overall)[:, 0].mean(0), "b")
+    return Estimate(fit, layers, shape, _alternatives(overall), curve)

@@ -51,7 +51,7 @@ def _measurement(p: Profile) -> dict[str, str]:
     return {
         "gamma": f"{_figure(p.gamma)}, {interval}, R^2 {_figure(p.r_squared)}",
         "protocol": str(p.protocol),
-        "read": f"{p.sample.windows} x {p.length} tokens of {p.sample.source}, in float32 on {p.sample.device}",
+        "read": f"{p.sample.source}, {p.sample.windows} x {p.length} tokens, in float32 on {p.sample.device}",
         "spread": f"{_between(p.spread)} over {p.alternatives_counted} reasonable protocols{poor}",
         "regime": f"{p.regime} by the interval; {p.regime_over_protocols} with the spread",
         "first token": f"{_figure(p.first_token_share, '.1%')} of attention",
@@ -104,6 +104,7 @@ def _columns(p: Profile) -> dict[str, str]:
         "error": _figure(p.relative_error, ".0%"),
         "shape": p.shape.verdict if p.shape else "-",
         "regime": p.regime or "-",
+        "with the spread": p.regime_over_protocols or "-",
         "horizon": _figure(p.horizon, ".0f"),
         "first token": _figure(p.first_token_share, ".0%"),
     }

@@ -12,6 +12,7 @@ from nets.decay.protocols import MIN_LENGTH
 
 SAMPLE = Path(__file__).with_name("data") / "beagle.txt"
 SAMPLE_NAME = "Darwin's Voyage of the Beagle (built in)"
+_CHAPTER_IDS = range(1000, 49_001)
 _MOST_CHARACTERS_A_TOKEN = 32  # bounds how much of a large file is tokenised
 
 
@@ -41,5 +42,7 @@ def cut_windows(text: str, tokenizer: Any, length: int, most: int) -> NDArray[np
 
 
 def random_windows(tokenizer: Any, length: int, count: int, seed: int) -> NDArray[np.int64]:
+    """From the ids that the chapter's tool draws, or from all but the special ones if too few of those exist."""
     ordinary = np.setdiff1d(np.arange(tokenizer.vocab_size), tokenizer.all_special_ids)
-    return np.random.default_rng(seed).choice(ordinary, (count, length))
+    usual = np.intersect1d(ordinary, _CHAPTER_IDS)
+    return np.random.default_rng(seed).choice(usual if len(usual) >= length else ordinary, (count, length))

@@ -45,7 +45,7 @@ def test_the_command_prints_and_writes_one_result(llama, tmp_path):
     # The baseline again, from the written curve alone.
     curve = np.array([float(row["attention"]) for row in rows(tmp_path / "curve.csv")])
     edges = np.unique(np.geomspace(8, 65, 21).round().astype(int))
-    bins = np.split(np.arange(128), edges)[1:-1]
+    bins = np.split(np.arange(len(curve)), edges)[1:-1]
     slope = np.polyfit([np.log(d).mean() for d in bins], [np.log(curve[d].mean()) for d in bins], 1)[0]
     assert found["gamma"] == pytest.approx(-slope)
 
