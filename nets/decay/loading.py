@@ -22,7 +22,7 @@ def quietly() -> Iterator[None]:
     levels = [logger.level for logger in loggers]
     for logger in loggers:
         logger.setLevel(logging.CRITICAL)
-    hook = transformers.logging.set_tqdm_hook(lambda make, args, options: make(*args, **options | {"disable": True}))
+    hook = transformers.logging.set_tqdm_hook(lambda _, args, options: transformers.logging.EmptyTqdm(*args, **options))
     try:
         yield
     finally:

@@ -1,5 +1,6 @@
 """The tokens that a model reads: windows cut from a text, or drawn at random."""
 
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,13 @@ from nets.decay.protocols import MIN_LENGTH
 SAMPLE = Path(__file__).with_name("data") / "beagle.txt"
 SAMPLE_NAME = "Darwin's Voyage of the Beagle (built in)"
 _CHAPTER_IDS = range(1000, 49_001)
+_FEWEST_IDS = 1000
 _MOST_CHARACTERS_A_TOKEN = 32  # bounds how much of a large file is tokenised
 
 
 def read_prose(path: str | Path | None, keep_whitespace: bool) -> str:
     """By default each run of whitespace is one space, so that line width and line ends do not move gamma."""
-    text = read_text(SAMPLE if path is None else path)
+    text = unicodedata.normalize("NFC", read_text(SAMPLE if path is None else path))
     if "\0" in text:
         raise InputError(f"{path}: not UTF-8 text; save the file as UTF-8")
     return text if keep_whitespace else " ".join(text.split())
@@ -45,4 +47,4 @@ def random_windows(tokenizer: Any, length: int, count: int, seed: int) -> NDArra
     """From the ids that the chapter's tool draws, or from all but the special ones if too few of those exist."""
     ordinary = np.setdiff1d(np.arange(tokenizer.vocab_size), tokenizer.all_special_ids)
     usual = np.intersect1d(ordinary, _CHAPTER_IDS)
-    return np.random.default_rng(seed).choice(usual if len(usual) >= length else ordinary, (count, length))
+    return np.random.default_rng(seed).choice(usual if len(usual) >= _FEWEST_IDS else ordinary, (count, length))

@@ -97,12 +97,15 @@ def test_a_text_of_one_window_has_no_regime(llama, tmp_path):
     assert "One window" in str(found)
     with pytest.raises(InputError, match=r"too short: 100 tokens.*at most 100"):
         profile(llama, text=tmp_path / "text", length=128)
+    (tmp_path / "text").write_text("")
+    with pytest.raises(InputError, match="too short: 0 tokens"):
+        profile(llama, text=tmp_path / "text")
 
 
-def test_line_ends_and_a_byte_order_mark_change_nothing(tmp_path):
-    (tmp_path / "text").write_bytes("\ufeffone  two\r\n\r\n\tthree\r\n".encode())
-    assert read_prose(tmp_path / "text", False) == "one two three"
-    assert read_prose(tmp_path / "text", True) == "one  two\n\n\tthree\n"
+def test_line_ends_a_byte_order_mark_and_loose_accents_change_nothing(tmp_path):
+    (tmp_path / "text").write_bytes("\ufeffone  two\r\n\r\n\tthe\u0301\r\n".encode())
+    assert read_prose(tmp_path / "text", False) == "one two th\xe9"
+    assert read_prose(tmp_path / "text", True) == "one  two\n\n\tth\xe9\n"
 
 
 def test_the_start_token_opens_each_window_and_cannot_be_typed(byte_tokenizer):
