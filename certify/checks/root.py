@@ -1,5 +1,7 @@
 """Existence and uniqueness of a root, by Krawczyk's test."""
 
+from typing import Any
+
 import numpy as np
 
 from certify.arithmetic.base import Values
@@ -32,16 +34,20 @@ class NoContraction(Refusal):
 
 
 def precondition(matrix: Values, arithmetic: Intervals) -> tuple[Values, Values]:
-    """Some exact matrix C near the inverse, and an enclosure of I - C A for every A in `matrix`."""
-    inverse = arithmetic.approximate_inverse(matrix)
-    if inverse is None:
+    """Some exact matrix C near the inverse, and an enclosure of I - C A for every A in `matrix`.
+
+    In a batch, a matrix that cannot be inverted gets C = 0, with which no test passes.
+    """
+    size = matrix.shape[-1]
+    inverses = [arithmetic.approximate_inverse(matrix[:, *index]) for index in np.ndindex(matrix.shape[1:-2])]
+    if matrix.ndim == 3 and inverses[0] is None:
         raise Refusal("singular-jacobian", "the matrix cannot be inverted; a root may be multiple or not isolated")
-    preconditioner = arithmetic.thin(inverse)
+    inverse = np.array([arithmetic.point(np.zeros((size, size))) if each is None else each for each in inverses])
+    preconditioner = arithmetic.thin(inverse.reshape(matrix.shape[1:]))
     defect = arithmetic.negate(arithmetic.matmul(preconditioner, matrix))
-    diagonal = np.arange(len(inverse))
-    defect[:, diagonal, diagonal] = arithmetic.add(
-        defect[:, diagonal, diagonal], arithmetic.doubles(np.ones(len(inverse)))
-    )
+    diagonal = np.arange(size)
+    ones = arithmetic.doubles(np.ones(matrix.shape[1:-1]))
+    defect[..., diagonal, diagonal] = arithmetic.add(defect[..., diagonal, diagonal], ones)
     return preconditioner, defect
 
 
@@ -54,28 +60,48 @@ def check_invertible(matrix: Values, arithmetic: Intervals) -> tuple[Values, Val
     return preconditioner, sums
 
 
-def krawczyk(function: Function, centre: Values, radius: Values, arithmetic: Intervals) -> Values:
-    """Krawczyk's theorem, for X = c + [-r, r] with c in `centre` and r in `radius`.
+def krawczyk_test(
+    function: Function, centre: Values, radius: Values, arithmetic: Intervals, parameters: Values | None = None
+) -> tuple[Values, Any]:
+    """Krawczyk's theorem, for X = c + [-r, r] with c in `centre` and r in `radius`, or for a batch of them.
 
     Let f: R^n -> R^n be smooth on X, let J enclose its Jacobian there, and let C be any matrix. If
 
         D = -C f(c) + (I - C J) [-r, r]    has |D| < r in each component,
 
     then f has exactly one root in X, the root is simple, and it lies in c + D. Since f(c) and J are enclosed
-    over the parameters' ranges, this holds for each value of the parameters. Returns D.
+    over `parameters` (by default, their whole ranges), this holds for each of their values.
+    Returns D, and whether the hypotheses hold.
     """
     require_square(function)
     around = np.array([arithmetic.opposite(radius[1]), radius[1]])
     require((radius[0] > 0).all(), "a radius is not positive")
-    on_box = function.on_intervals(arithmetic, arithmetic.add(centre, around), jacobian=True)
-    if not on_box.smooth:
+    box = arithmetic.add(centre, around)
+    on_box = arithmetic.run(function.jacobian_graph, with_parameters(function, box, arithmetic, parameters))
+    if centre.ndim == 2 and not on_box.smooth:
         raise Refusal("not-smooth", "the function is not known to be defined and smooth around the point")
-    at_centre = function.on_intervals(arithmetic, centre).values.reshape(2, -1)
-    preconditioner, defect = precondition(on_box.values[:, :, 1:], arithmetic)
-    offsets = arithmetic.subtract(arithmetic.matvec(defect, around), arithmetic.matvec(preconditioner, at_centre))
-    if not (arithmetic.magnitude(offsets) < radius[0]).all():
+    at_centre = arithmetic.run(function.graph, with_parameters(function, centre, arithmetic, parameters)).values
+    preconditioner, defect = precondition(on_box.values[..., 1:], arithmetic)
+    step = arithmetic.matvec(preconditioner, at_centre.reshape(centre.shape))
+    offsets = arithmetic.subtract(arithmetic.matvec(defect, around), step)
+    return offsets, on_box.smooth & (arithmetic.magnitude(offsets) < radius[0]).all(axis=-1)
+
+
+def krawczyk(function: Function, centre: Values, radius: Values, arithmetic: Intervals) -> Values:
+    """The D of `krawczyk_test` on one box, which must pass."""
+    offsets, holds = krawczyk_test(function, centre, radius, arithmetic)
+    if not holds:
         raise NoContraction(offsets)
     return offsets
+
+
+def with_parameters(function: Function, x: Values, arithmetic: Intervals, parameters: Values | None = None) -> Values:
+    """The inputs of the function's graph."""
+    if not function.ranges:
+        return x
+    if parameters is None:
+        parameters = arithmetic.from_enclosures(list(function.ranges.values()))
+    return np.concatenate([x, parameters], axis=-1)
 
 
 def require_square(function: Function) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from certify.arithmetic.arb import DEFAULT_PRECISION, MAX_PRECISION, Arb
 from certify.arithmetic.base import Regularity, Values
 from certify.arithmetic.choice import ladder
 from certify.arithmetic.exact import Exact, objects
@@ -24,6 +25,7 @@ from certify.support.errors import InputError
 
 DEFAULT_TIMEOUT = 20.0
 MAX_VARIABLES = 4_000
+MAX_DIGITS = 10_000
 _MAX_DIAGNOSED = 100
 
 
@@ -78,20 +80,29 @@ def prove_root(
     *,
     arithmetic: str = "fast",
     precision: int | None = None,
+    digits: int | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> RootResult:
     """Prove that a small box, reached from `guess`, holds exactly one root.
 
     `guess` maps each variable's name to a value; for a Python function it may be a vector. Precision is raised
-    as needed, up to 1024 bits and within `timeout` seconds of CPU time.
+    as needed, up to 1024 bits and within `timeout` seconds of CPU time. With `digits`, each side
+    of the box gives that many decimal places, and that many significant digits unless it may be 0.
     """
+    check_digits(digits)
     rungs = ladder(arithmetic, precision)
     system, values = name_point(function, guess, parameters)
     require_square(system)
-    start = _floats(values)
+    if digits is not None:
+        system.require_no_ranges()
+    start = guess_floats(values)
 
     def search_and_check() -> RootResult:
+        deadline = time.process_time() + timeout
         found = find_root(system, start, rungs, timeout)
+        if digits is not None:
+            bits = max(found.arithmetic.precision, DEFAULT_PRECISION)
+            found = refine_root(system, found.centre, bits, digits, deadline - time.process_time())
 
         def certificate() -> Certificate:
             statement = RootStatement(system.stored(), [side.spelled() for side in found.box()])
@@ -102,7 +113,7 @@ def prove_root(
     return conclude(RootResult, search_and_check, variables=system.variables)
 
 
-def _floats(guess: Sequence[Any]) -> Any:
+def guess_floats(guess: Sequence[Any]) -> Any:
     """A guess is only a hint, so any float will do."""
     if len(guess) > MAX_VARIABLES:
         raise InputError(f"{len(guess)} variables is past the limit of {MAX_VARIABLES}")
@@ -145,6 +156,27 @@ def find_root(
     if time.process_time() > deadline:
         raise Refusal("timeout", f"stopped after {timeout:g} s at {arithmetic.precision} bits, with {refusal}")
     raise refusal
+
+
+def check_digits(digits: int | None) -> None:
+    if digits is not None and not (type(digits) is int and 1 <= digits <= MAX_DIGITS):
+        raise InputError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits}")
+
+
+def refine_root(function: Function, start: Any, precision: int, digits: int | None, timeout: float) -> FoundRoot:
+    """The root next to `start`, on Arb at `precision` bits or as many more as `digits` needs."""
+    deadline = time.process_time() + timeout
+    precision = max(precision, 5 * (digits or 0) + 32)  # the box's radius has 0.7 of the precision
+    while precision <= MAX_PRECISION:
+        found = find_root(function, start, [Arb(precision)], deadline - time.process_time())
+        if digits is None or all(_has_digits(side, digits) for side in found.box()):
+            return found
+        start, precision = found.centre, precision + max(128, precision // 8)
+    raise Refusal("too-many-digits", f"{digits} digits need more than the limit of {MAX_PRECISION} bits")
+
+
+def _has_digits(side: Enclosure, digits: int) -> bool:
+    return (side.hi - side.lo) * 10**digits <= (1 if 0 in side else min(1, abs(side.lo), abs(side.hi)))
 
 
 def _no_convergence() -> Refusal:
