@@ -1,5 +1,6 @@
-"""The commands about roots."""
+"""The commands about roots and inequalities."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -8,21 +9,80 @@ import certify
 from certify.support.errors import InputError
 from certify.support.proving import arithmetic_option, proving_options, report
 
+timeout_option = click.option(
+    "--timeout", type=click.FloatRange(0, min_open=True), default=20, help="CPU seconds (default 20)."
+)
+_digits_option = click.option("--digits", type=int, help="Enclose each root to at least this many digits.")
+
+
+def _about(problem_file: str, prove: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    try:
+        return prove(*arguments, **options)
+    except InputError as error:
+        raise InputError(f"{problem_file}: {error}") from error
+
 
 @click.command()
 @click.argument("problem_file", metavar="PROBLEM.toml")
 @arithmetic_option
 @click.option("--precision", type=int, help="Start on Arb with this many bits, for a tighter box.")
-@click.option("--timeout", type=click.FloatRange(0, min_open=True), default=20, help="CPU seconds (default 20).")
+@_digits_option
+@timeout_option
 @proving_options
 def root(problem_file: str, as_json: bool, out: str | None, **options: Any) -> None:
-    """Prove that a small box near the [guess] holds exactly one root."""
+    """Prove that a small box near the [guess] holds exactly one root; over a parameter's range, a branch of them."""
     problem = certify.read_problem(problem_file)
-    try:
-        result = certify.prove_root(problem.function, problem.guess, **options)
-    except InputError as error:
-        raise InputError(f"{problem_file}: {error}") from error
-    report(result, as_json, out)
+    if not problem.guess:
+        raise InputError(f"{problem_file}: `root` needs a [guess] table; `roots` searches the box in [variables]")
+    if problem.function.ranges and (options.pop("digits"), options.pop("precision")) != (None, None):
+        raise InputError(f"{problem_file}: --digits and --precision need one number for each parameter, not a range")
+    prove = certify.prove_branch if problem.function.ranges else certify.prove_root
+    report(_about(problem_file, prove, problem.function, problem.guess, **options), as_json, out)
 
 
-COMMANDS = [root]
+@click.command()
+@click.argument("problem_file", metavar="PROBLEM.toml")
+@arithmetic_option
+@_digits_option
+@timeout_option
+@proving_options
+def roots(problem_file: str, as_json: bool, out: str | None, **options: Any) -> None:
+    """Enclose every root in the box of [variables], and prove that there is no other."""
+    problem = certify.read_problem(problem_file)
+    if not problem.box:
+        raise InputError(f'{problem_file}: `roots` needs a [variables] table, with lines such as x = ["-2", "2"]')
+    report(_about(problem_file, certify.prove_roots, problem.function, problem.box, **options), as_json, out)
+
+
+def read_bindings(bindings: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str]]:
+    """The ranges, and the fixed values, of the --for options."""
+    values: dict[str, str] = {}
+    for binding in bindings:
+        name, equals, value = (part.strip() for part in binding.partition("="))
+        if not equals or name in values:
+            raise InputError(f"--for {binding}: expected NAME=LO..HI or NAME=VALUE, once for each name")
+        values[name] = value
+    ranges = {name: value for name, value in values.items() if ".." in value}
+    return ranges, {name: value for name, value in values.items() if name not in ranges}
+
+
+# Unknown options are let through so that a formula may start with a minus sign.
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("expression", metavar="INEQUALITY")
+@click.option(
+    "--for",
+    "bindings",
+    multiple=True,
+    required=True,
+    metavar="NAME=LO..HI",
+    help="A variable's closed range, such as x=0..pi/2 or x=1..inf; a=5/3 fixes a parameter.",
+)
+@arithmetic_option
+@timeout_option
+@proving_options
+def inequality(expression: str, bindings: tuple[str, ...], as_json: bool, out: str | None, **options: Any) -> None:
+    """Prove an inequality such as "exp(x) >= 1 + x" on a box, or refute it with a point. A bare formula means > 0."""
+    report(certify.prove_inequality(expression, *read_bindings(bindings), **options), as_json, out)
+
+
+COMMANDS = [root, roots, inequality]

@@ -116,9 +116,14 @@ def add_arrays(a: Any, b: Any) -> Any:
 
 @kernel("f8[:, ::1](f8[:, ::1], f8[:, ::1])")
 def multiply_arrays(a: Any, b: Any) -> Any:
+    """The extremes are at the ends of a, and an end's sign picks the end of b. Without branches, this vectorises."""
     out = np.empty_like(a)
     for i in range(a.shape[1]):
-        out[0, i], out[1, i] = multiply(a[0, i], a[1, i], b[0, i], b[1, i])
+        lo, hi, b_lo, b_hi = a[0, i], a[1, i], b[0, i], b[1, i]
+        out[0, i] = min(multiply_down(lo, b_hi if lo < 0 else b_lo), multiply_down(hi, b_hi if hi < 0 else b_lo))
+    for i in range(a.shape[1]):
+        lo, hi, b_lo, b_hi = a[0, i], a[1, i], b[0, i], b[1, i]
+        out[1, i] = max(multiply_up(lo, b_lo if lo < 0 else b_hi), multiply_up(hi, b_lo if hi < 0 else b_hi))
     return out
 
 

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
 
-import numpy as np
 from flint import fmpq
 
 from certify.arithmetic.arb import DEFAULT_PRECISION, Arb
 from certify.arithmetic.exact import Exact, objects
 from certify.certificates import Pair, listing
 from certify.function import constants_graph
-from certify.numbers import Enclosure, End, end, fraction, spell
+from certify.numbers import Enclosure, End, end, fraction
 from certify.support.errors import InputError
 
 
@@ -28,19 +26,6 @@ def enclose_constant(text: str, precision: int = DEFAULT_PRECISION) -> Enclosure
         raise InputError(f"the value {text[:40]!r} is not a finite real number")
     value = Exact().run(graph, objects([])).values[0]
     return Enclosure(fraction(value), fraction(value)) if isinstance(value, fmpq) else enclosure
-
-
-def read_named_side(name: str, side: Any) -> Pair:
-    """From a pair of ends or the text "lo..hi"."""
-    ends = side.split("..") if isinstance(side, str) else side
-    try:
-        if not isinstance(ends, list | tuple | np.ndarray) or len(ends) != 2:
-            raise InputError('expected two ends, such as ["-1", "2*pi"]')
-        lo, hi = (" ".join(each.split()) if isinstance(each, str) else spell(end(each)) for each in ends)
-        hull([(lo, hi)])
-    except InputError as error:
-        raise InputError(f"the range of {name!r}: {error}") from error
-    return lo, hi
 
 
 def hull(box: Sequence[Pair]) -> list[Enclosure]:

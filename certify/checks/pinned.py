@@ -40,7 +40,7 @@ def pinned(function: Function, pins: Mapping[str, str]) -> Function:
 
 
 class _ExactWithPi(Exact):
-    """It also knows sin, cos and tan at multiples of pi/4 and pi/6, and that log(e) = 1."""
+    """It also knows sin, cos and tan at multiples of pi/4 and pi/6, and that exp and log undo each other."""
 
     def _value(self, op: str, x: Any, exponent: Any = None) -> Any:
         if op in ("sin", "cos", "tan") and not isinstance(x, fmpq):
@@ -51,8 +51,9 @@ class _ExactWithPi(Exact):
                     return sine if op == "sin" else cosine
                 if cosine != 0:
                     return sine * cosine**-1
-        if op == "log" and x * self.field.atom("exp", fmpq(1)) ** -1 == 1:
-            return fmpq(1)
+        for index, (name, arguments) in self.field.atoms.items():
+            if {op, name} == {"exp", "log"} and x * self.field.generator(index) ** -1 == 1:
+                return arguments[0]
         return super()._value(op, x, exponent)
 
     def _sine(self, twelfths: int) -> Any:

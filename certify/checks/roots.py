@@ -29,7 +29,7 @@ class Sharper(Record):
     """A closer look at a root, on Arb."""
 
     precision: int
-    root: RootWitness
+    root: RootWitness | None = None  # not needed if every variable is pinned
     pins: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
 
 
@@ -123,9 +123,11 @@ class Survey:
     def sharpen(self, centre: Any, radius: Any, sharper: Sharper) -> Box:
         """Another box around the root of an enclosed neighbourhood, since it holds a root and lies in there."""
         system = pinned(self.function, sharper.pins) if sharper.pins else self.function
-        box = enclose_root(system, sharper.root, Arb(sharper.precision))
-        for name, value in sharper.pins.items():
-            box[self.function.variables.index(name)] = enclose_constant(value, sharper.precision)
+        arithmetic, names = Arb(sharper.precision), system.variables
+        sides = dict(zip(names, enclose_root(system, sharper.root, arithmetic), strict=True)) if sharper.root else {}
+        sides |= {name: enclose_constant(value, sharper.precision) for name, value in sharper.pins.items()}
+        require(len(sides) == len(names), "a variable is neither pinned nor enclosed")
+        box = [sides[name] for name in names]
         require(covers(neighbourhood_box(centre, radius), box), "a sharper root is outside its neighbourhood")
         return box
 

@@ -13,7 +13,7 @@ from certify.certificates import Record
 from certify.numbers import Enclosure, End, nearest_float
 from certify.results import require
 
-MAX_TILE_SIDES = 2**24  # tiles times variables
+MEMORY_BUDGET = 2**24  # tiles times (variables + 3); about 40 bytes each, for search and check together
 _BATCH_REGISTERS = 2**17
 
 
@@ -45,13 +45,14 @@ class Tiling:
 
     def __init__(self, box: Sequence[Enclosure]) -> None:
         require(box, "a box needs at least one variable")
-        self.boxes = np.empty((MAX_TILE_SIDES // len(box), 2, len(box)))  # only the pages in use take memory
-        self.boxes[0] = self.hull_ends = outward_doubles(box)
-        self.is_open = np.zeros(len(self.boxes), bool)
-        self.is_open[0], self.count = True, 1
+        self.hull_ends, self.most = outward_doubles(box), MEMORY_BUDGET // (len(box) + 3)
+        self.boxes, self.is_open, self.count = np.array([self.hull_ends]), np.ones(1, bool), 1
 
     def cut(self, tiles: Any, axes: Any, positions: Any) -> None:
-        require(len(tiles) == len(axes) == len(positions) <= len(self.boxes) - self.count, "the cuts do not fit")
+        require(len(tiles) == len(axes) == len(positions) <= self.most - self.count, "the cuts do not fit")
+        if self.count + len(tiles) > len(self.boxes):
+            room = min(self.most, 2 * self.count + len(tiles))
+            self.boxes, self.is_open = lengthened(self.boxes, room), lengthened(self.is_open, room)
         arrays = indices(tiles, len(self.boxes)), indices(axes, self.boxes.shape[2]), np.array(positions, float)
         require(_cut(self.boxes, self.is_open, self.count, *arrays), "a cut misses its tile")
         self.count += len(tiles)
@@ -69,6 +70,12 @@ class Tiling:
         for start in range(0, len(tiles), size):
             batch = tiles[start : start + size]
             self.is_open[batch[test(self.ends(batch), *(rows[start : start + size] for rows in data))]] = False
+
+
+def lengthened(array: Any, length: int) -> Any:
+    longer = np.empty((length, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 def indices(numbers: Any, bound: int) -> Any:

@@ -69,12 +69,12 @@ def _coarsen(ends: Any) -> Any:
 
 
 def _join(ends: Any, reach: float) -> Any:
-    """Unite boxes whose gap along each axis is at most `reach` times the smaller one's width, or is negligible."""
+    """Unite boxes whose gap along each axis is slight beside the wider one; `reach` scales what is slight."""
     lo, hi = np.arcsinh(np.clip(ends, -1e300, 1e300))
     near = np.ones((len(lo), len(lo)), bool)
     for low, high in zip(lo.T, hi.T, strict=True):
         gap = np.maximum(low[:, None] - high, low - high[:, None])
-        near &= gap <= (reach - 1) * np.minimum.outer(high - low, high - low) + 1e-7 * reach
+        near &= gap <= reach * (np.minimum(np.maximum.outer(high - low, high - low) / 8, 1e-3) + 1e-9)
     groups = np.arange(len(lo))
     while not np.array_equal(groups, lowest := np.where(near, groups, len(lo)).min(axis=1)):
         groups = lowest[lowest]

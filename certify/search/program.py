@@ -47,7 +47,10 @@ def compile_program(graph: Graph, slopes: Graph, cleared: Graph | None) -> Progr
     lists += [np.flatnonzero(column) for column in depends[code[: len(own), 1]].T]
     bounds = np.cumsum([0, *map(len, lists)])
     outputs = np.ascontiguousarray(np.column_stack([slopes.outputs, *values]))
-    return Program(code, pairs, bounds, np.concatenate(lists), outputs, memory)
+    # Unsigned, so that the compiled loops need not allow for negative indices.
+    tables = (table.view(np.uintp) for table in (code, pairs, bounds, np.concatenate(lists), outputs))
+    code, pairs, bounds, order, outputs = tables
+    return Program(code, pairs, bounds, order, outputs, memory)
 
 
 def _instructions(graph: Graph, renamed: Any, memory: Any) -> tuple[Any, Any]:

@@ -25,7 +25,7 @@ from certify.arithmetic.rounding import (
     reciprocal_up,
 )
 from certify.graph.flat import OPS
-from certify.graph.tape import FIRST_INPUT, MINUS_ONE, ONE
+from certify.graph.tape import FIRST_INPUT
 
 OPEN, BY_RANGE, BY_CLEARED, BY_COMBINATION, BY_ROOT = range(5)  # BY_ROOT + k names root k
 VALUES, SLOPES, CLEARED, DOWNSTREAM = range(4)  # instruction lists; DOWNSTREAM + j depends on variable j
@@ -39,9 +39,10 @@ _UNDEFINED, _ROUGH, _SMOOTH = (int(r) for r in (Regularity.UNDEFINED, Regularity
 _NO, _YES = np.False_, np.True_  # a plain literal would compile its callee once more
 _LIBM_SLACK = 2.0**-47
 _DECIMAL_SCALES = np.array([10.0 ** math.ceil(bits * math.log10(2)) for bits in range(73)])
-_LEAST_GAIN = 0.3  # the share of a side that a linear program must remove to be worth a tile
+_LEAST_GAIN = 0.2  # the share of a side that a linear program must remove to be worth a tile
 _SMALL_SIDE = 1e-6  # relative; only so many tiles are cut below this size, since a multiple root has no end of them
 _SMALL_ROUGH_SIDE = 1e-3  # the same where the function is not smooth
+_FAR = 1e9
 _SMALL_WORK = 3_000_000  # instructions times such tiles
 
 # With no entry from Python and no reference counts, these compile in half the time.
@@ -132,35 +133,59 @@ def _elementary(op: int, lo: float, hi: float) -> tuple[float, float, int]:
 
 
 @_helper
+def _less(a: float, b: float) -> float:
+    return a if a < b else b
+
+
+@_helper
+def _more(a: float, b: float) -> float:
+    return a if a > b else b
+
+
+@_helper
+def _careful_dot(pairs: Any, first: int, last: int, memory: Any) -> Pair:
+    """Rounded as the check rounds it, for where infinities, underflow or cancellation make that matter."""
+    lo = hi = 0.0
+    for t in range(first, last):
+        a, b = pairs[t, 0], pairs[t, 1]
+        least, most = multiply(memory[a, 0], memory[a, 1], memory[b, 0], memory[b, 1])
+        lo, hi = add_down(lo, least), add_up(hi, most)
+    return lo, hi
+
+
+@_helper
 def _run(program: Any, which: int, memory: Any) -> int:
     """Run one list of instructions. A row of `code` is op, out, and the bounds of its rows of `pairs`."""
     code, pairs, lists, order, _ = program
     worst = _SMOOTH
     for position in range(lists[which], lists[which + 1]):
         k = order[position]
-        op, first = code[k, 0], code[k, 2]
+        op, first, last = np.intp(code[k, 0]), code[k, 2], code[k, 3]
         regularity = _SMOOTH
         if op == _DOT:
-            lo = hi = 0.0
-            for t in range(first, code[k, 3]):
+            lo = hi = lo_size = hi_size = size = 0.0
+            for t in range(first, last):
                 a, b = pairs[t, 0], pairs[t, 1]
-                if b == ONE:
-                    least, most = memory[a, 0], memory[a, 1]
-                elif b == MINUS_ONE:
-                    least, most = -memory[a, 1], -memory[a, 0]
-                else:
-                    least, most = multiply(memory[a, 0], memory[a, 1], memory[b, 0], memory[b, 1])
-                lo, hi = (least, most) if t == first else (add_down(lo, least), add_up(hi, most))
+                p, q = memory[a, 0] * memory[b, 0], memory[a, 1] * memory[b, 1]
+                r, s = memory[a, 0] * memory[b, 1], memory[a, 1] * memory[b, 0]
+                least, most = _less(_less(p, q), _less(r, s)), _more(_more(p, q), _more(r, s))
+                lo, hi, lo_size, hi_size = lo + least, hi + most, lo_size + abs(least), hi_size + abs(most)
+                size += abs(p) + abs(q)
+            slack = 2.0**-52 * (last - first + 1)
+            lo, hi = lo - slack * lo_size, hi + slack * hi_size
+            cancels = abs(lo) < 1e-9 * lo_size or abs(hi) < 1e-9 * hi_size
+            if cancels or not 1e-290 < size + lo_size + hi_size < 1e300:
+                lo, hi = _careful_dot(pairs, first, last, memory)
         else:
-            lo, hi, b = memory[pairs[first, 0], 0], memory[pairs[first, 0], 1], pairs[first, 1]
+            lo, hi, other = memory[pairs[first, 0], 0], memory[pairs[first, 0], 1], np.intp(pairs[first, 1])
             if op == _POWER:
-                if b % 2 == 0:
+                if other % 2 == 0:
                     lo, hi = max(lo, -hi, 0.0), max(-lo, hi)
-                lo, hi = _signed_power(lo, b)[0], _signed_power(hi, b)[1]
+                lo, hi = _signed_power(lo, other)[0], _signed_power(hi, other)[1]
             elif op == _POW:
                 regularity = _SMOOTH if lo > 0 else _UNDEFINED if hi < 0 else _ROUGH
                 lo, hi, _ = _elementary(_LOG, lo, hi)
-                lo, hi = multiply(lo, hi, memory[b, 0], memory[b, 1])
+                lo, hi = multiply(lo, hi, memory[other, 0], memory[other, 1])
                 lo, hi, _ = _elementary(_EXP, lo, hi)
             else:
                 lo, hi, regularity = _elementary(op, lo, hi)
@@ -258,7 +283,7 @@ def _cut(store: Any, tile: int, axis: int, position: float) -> int:
     for j in range(boxes.shape[2]):
         boxes[new, 0, j], boxes[new, 1, j] = boxes[tile, 0, j], boxes[tile, 1, j]
     boxes[tile, 1, axis] = boxes[new, 0, axis] = position
-    cuts[0, new], cuts[1, new], positions[new], reasons[new] = tile, axis, position, OPEN
+    cuts[new, 0], cuts[new, 1], positions[new], reasons[new] = tile, axis, position, OPEN
     return new
 
 
@@ -288,7 +313,7 @@ def _propagate(program: Any, store: Any, tile: int, memory: Any, units: Any) -> 
     """Box consistency: shave off each slab on which some equation cannot vanish. Returns what is left, or -1."""
     boxes = store[0]
     for sweep in range(4):
-        shaved = False
+        shaved = 0
         negligible = 1e-3 * _widest(boxes[tile], units)
         for turn in range(len(units)):
             j = len(units) - 1 - turn if sweep % 2 else turn
@@ -312,12 +337,12 @@ def _propagate(program: Any, store: Any, tile: int, memory: Any, units: Any) -> 
                 if good != end:
                     upper = _cut(store, tile, j, good)
                     _settle(store, upper if side else tile, np.intp(BY_RANGE))
-                    tile, shaved = tile if side else upper, True
+                    tile, shaved = tile if side else upper, shaved + 1
             memory[FIRST_INPUT + j, 0], memory[FIRST_INPUT + j, 1] = boxes[tile, 0, j], boxes[tile, 1, j]
             if _is_empty(program, DOWNSTREAM + j, memory):
                 _settle(store, tile, np.intp(BY_RANGE))
                 return -1
-        if not shaved:
+        if 2 * shaved <= len(units):
             break
     return tile
 
@@ -643,7 +668,7 @@ def _choose_axis(outputs: Any, box: Any, memory: Any, smooth: bool, units: Any, 
 
 
 @kernel(
-    "void(intp[:, ::1], intp[:, ::1], intp[::1], intp[::1], intp[:, ::1], f8[:, ::1], f8[::1], f8[:, :, ::1],"
+    "void(uintp[:, ::1], uintp[:, ::1], uintp[::1], uintp[::1], uintp[:, ::1], f8[:, ::1], f8[::1], f8[:, :, ::1],"
     " intp[:, ::1], f8[::1], intp[::1], f8[:, ::1], intp[::1], intp[::1], intp[::1], f8[:, :, ::1], intp, intp)"
 )
 def advance(
@@ -660,8 +685,8 @@ def advance(
     reasons: Any,
     weights: Any,
     settled: Any,
-    counts: Any,
     queue: Any,
+    counts: Any,
     roots: Any,
     visits: int,
     most_tiles: int,
@@ -683,7 +708,7 @@ def advance(
     )
     scores, before = vectors[3], vectors[4]
     for _ in range(visits):
-        if counts[HEAD] == counts[TAIL] or counts[TILES] >= most_tiles or counts[ROOTS] == len(roots):
+        if counts[HEAD] == counts[TAIL] or max(counts[TILES], counts[TAIL]) >= most_tiles or counts[ROOTS] == len(roots):
             break
         tile = queue[counts[HEAD]]
         counts[HEAD] += 1
@@ -724,13 +749,16 @@ def advance(
         if tile < 0:
             continue
         small = _widest(boxes[tile], units) < (_SMALL_SIDE if smooth else _SMALL_ROUGH_SIDE)
+        for j in range(n):  # far along a tail, or where values overflow, there is no end of tiles either
+            small |= units[j] == math.inf and max(box[0, j], -box[1, j]) > _FAR
+            small |= not math.isfinite(memory[outputs[j, 0], 1] - memory[outputs[j, 0], 0]) and smooth
         counts[SMALL] += small
         if axis < 0 or (small and counts[SMALL] > 1000 + _SMALL_WORK // (100 + len(order))):
             continue
         queue[counts[TAIL]] = tile
         counts[TAIL] += 1
         lo, hi = boxes[tile, 0, axis], boxes[tile, 1, axis]
-        if hi - lo >= 0.5 * before[axis] and lo < _between(lo, hi) < hi:
+        if hi - lo >= 0.75 * before[axis] and lo < _between(lo, hi) < hi:
             queue[counts[TAIL]] = _cut(store, tile, axis, _between(lo, hi))
             counts[TAIL] += 1
 

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 
 from certify.arithmetic.choice import intervals
-from certify.certificates import Certificate, Pair
-from certify.checks.box import describe_box, hull, read_named_side
-from certify.checks.roots import KIND, Box, RootsStatement, Survey
+from certify.certificates import Certificate
+from certify.checks.box import describe_box, hull
+from certify.checks.roots import KIND, Box, RootsStatement, RootsWitness, Survey
 from certify.checks.tiling import outward_doubles
-from certify.function import Function, name_point
 from certify.numbers import Enclosure
 from certify.results import Refusal, Result, Verdict, conclude
+from certify.search.boxes import name_box, spelled
 from certify.search.budget import Budget
-from certify.search.exploration import Exploration
+from certify.search.exploration import Exploration, Root
 from certify.search.merging import merge
 from certify.search.root import DEFAULT_TIMEOUT, check_digits
+from certify.search.second_look import look_again
 from certify.support.errors import InputError
 
-MAX_VARIABLES = 300
 _MAX_PRINTED = 200
 
 
@@ -55,22 +55,6 @@ class RootsResult(Result):
         return lines + [f"  and {len(boxes) - _MAX_PRINTED} more, which --json lists"] * (len(boxes) > _MAX_PRINTED)
 
 
-def spelled(boxes: Sequence[Box]) -> list[list[Pair]]:
-    return [[side.spelled() for side in box] for box in boxes]
-
-
-def name_box(source: Any, box: Any, parameters: Mapping[Any, Any] | None) -> tuple[Function, list[Pair]]:
-    """The function, and `box` (a mapping, a list of sides, or one side) in its variables' order."""
-    if not isinstance(box, Mapping):
-        is_list = isinstance(box, list | tuple | np.ndarray)
-        has_sides = is_list and all(isinstance(side, list | tuple | np.ndarray) or ".." in str(side) for side in box)
-        box = list(box) if has_sides else [box]
-    function, sides = name_point(source, box, parameters)
-    if not 0 < len(sides) <= MAX_VARIABLES:
-        raise InputError(f"a box has from 1 to {MAX_VARIABLES} variables, not {len(sides)}")
-    return function, [read_named_side(name, side) for name, side in zip(function.variables, sides, strict=True)]
-
-
 def prove_roots(
     function: Any,
     box: Any,
@@ -89,27 +73,49 @@ def prove_roots(
     chosen, budget = intervals(arithmetic), Budget(timeout)
     check_digits(digits)
     system, sides = name_box(function, box, parameters)
+    if system.ranges:
+        raise InputError(f"parameter {next(iter(system.ranges))}, a range, is for `root`, which follows one branch")
 
     def search_and_check() -> RootsResult:
         survey = Survey(system, sides, chosen)
-        with budget:
-            exploration = Exploration(survey, budget, digits)
-            stopped = exploration.run()
-        roots, doubtful = exploration.distinct()
-        ends = [survey.tiling.ends(survey.tiling.open_tiles()), *(outward_doubles(r.box())[:, None] for r in doubtful)]
-        left = [_within(each, survey.hull) for each in merge(np.concatenate(ends, axis=1))]
-        found: dict[str, Any] = {"variables": system.variables, "undecided_boxes": left}
-        found["make_roots"] = lambda: [root.box() for root in roots]
-        if left:
-            return RootsResult.undecided(stopped or _why_left(left, exploration.unplaced), **found)
+        found = find_roots(survey, budget, digits)
+        details: dict[str, Any] = {"variables": system.variables, "undecided_boxes": found.left, "make_roots": found.boxes}
+        if found.refusal is not None:
+            return RootsResult.undecided(found.refusal, **details)
 
         def certificate() -> Certificate:
-            statement = RootsStatement(system.stored(), sides, spelled(found["make_roots"]()))
-            return KIND.certificate(Verdict.PROVED, statement, exploration.witness(roots), chosen)
+            statement = RootsStatement(system.stored(), sides, spelled(found.boxes()))
+            return KIND.certificate(Verdict.PROVED, statement, found.witness(), survey.arithmetic)
 
-        return RootsResult(verdict=Verdict.PROVED, make_certificate=certificate, **found)
+        return RootsResult(verdict=Verdict.PROVED, make_certificate=certificate, **details)
 
     return conclude(RootsResult, search_and_check, variables=system.variables, undecided_boxes=[hull(sides)], make_roots=list)
+
+
+@dataclass
+class FoundRoots:
+    exploration: Exploration
+    roots: list[Root]
+    left: list[Box]  # these hold every other root
+    refusal: Refusal | None  # why any are left
+
+    def boxes(self) -> list[Box]:
+        return [root.box() for root in self.roots]
+
+    def witness(self) -> RootsWitness:
+        return self.exploration.witness(self.roots)
+
+
+def find_roots(survey: Survey, budget: Budget, digits: int | None = None, *, on_arb_too: bool = True) -> FoundRoots:
+    with budget:
+        exploration = Exploration(survey, budget, digits)
+        stopped = exploration.run()
+        if on_arb_too and stopped is None and not exploration.unplaced:
+            look_again(exploration)
+    roots, doubtful = exploration.distinct()
+    ends = [survey.tiling.ends(survey.tiling.open_tiles()), *(outward_doubles(r.box())[:, None] for r in doubtful)]
+    left = [_within(box, survey.hull) for box in merge(np.concatenate(ends, axis=1))]
+    return FoundRoots(exploration, roots, left, (stopped or _why_left(left, exploration.unplaced)) if left else None)
 
 
 def _within(box: Box, limits: Box) -> Box:

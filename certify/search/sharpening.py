@@ -28,6 +28,9 @@ def sharpenings(
         if budget.left() <= 0:
             return
         with suppress(Refusal):
+            if len(pins) == len(near) and all(lo == hi for lo, hi in map(enclose_constant, pins.values())):
+                yield Sharper(precision, None, pins), [enclose_constant(pins[name]) for name in function.variables]
+                continue
             system = pinned(function, pins) if pins else function
             found = refine_root(system, centre, precision, digits, budget.left())
             box, precision = found.box(), found.arithmetic.precision
