@@ -44,12 +44,18 @@ def touching(ends: Any) -> tuple[Any, Any]:
     return order[firsts], order[seconds]
 
 
-def enclose_pieces(function: Function, ends: Any, centres: Any, radii: Any, arithmetic: Intervals) -> tuple[Values, Any]:
+def enclose_pieces(
+    function: Function, ends: Any, centres: Any, radii: Any, arithmetic: Intervals
+) -> tuple[Values, Any]:
     """Krawczyk's test for each tile of the parameters, a batch at a time."""
     batches = np.array_split(np.arange(len(centres)), min(len(centres), 1 + centres.size * centres.shape[1] // 2**14))
     results = [
         krawczyk_test(
-            function, arithmetic.doubles(centres[k]), arithmetic.doubles(radii[k]), arithmetic, arithmetic.point(ends[:, k])
+            function,
+            arithmetic.doubles(centres[k]),
+            arithmetic.doubles(radii[k]),
+            arithmetic,
+            arithmetic.point(ends[:, k]),
         )
         for k in batches
     ]

@@ -114,10 +114,12 @@ class Survey:
         arithmetic, boxes = self.arithmetic, []
         for rows in np.array_split(np.arange(len(centre)), 1 + centre.size * len(self.box) // 2**14):
             if len(rows):
-                points, radii = np.array([centre[rows]] * 2), np.array([radius[rows], inner[rows]])
-                offsets, holds = krawczyk_test(self.function, *map(arithmetic.doubles, (points, radii)), arithmetic)
+                points, radii = (arithmetic.doubles([a[rows], b[rows]]) for a, b in ((centre, centre), (radius, inner)))
+                offsets, holds = krawczyk_test(self.function, points, radii, arithmetic)
                 for k, row in enumerate(rows):
-                    boxes.append(_shifted(centre[row], arithmetic.enclosures(offsets[:, 1, k])) if holds[:, k].all() else None)
+                    boxes.append(
+                        _shifted(centre[row], arithmetic.enclosures(offsets[:, 1, k])) if holds[:, k].all() else None
+                    )
         return boxes
 
     def sharpen(self, centre: Any, radius: Any, sharper: Sharper) -> Box:
@@ -161,7 +163,7 @@ def overlapping(boxes: Sequence[Box]) -> list[int]:
     found = []
     for k, box in enumerate(boxes):
         near = np.flatnonzero(((ends[:k, 0] <= ends[k, 1]) & (ends[k, 0] <= ends[:k, 1])).all(axis=-1))
-        if any(all(map(Enclosure.meets, box, boxes[other])) for other in near):
+        if any(all(map(Enclosure.meets, box, boxes[other])) for other in near.tolist()):
             found.append(k)
     return found
 

@@ -19,13 +19,13 @@ def with_slopes(graph: Graph) -> Graph:
 
     The graph starts with the steps of `graph` on X, and then those on c.
     """
-    count = graph.inputs
+    count, half = graph.inputs, len(graph.steps)
     both = tracing.trace(lambda z: [tracing.inline(graph, z[:count]), tracing.inline(graph, z[count:])], 2 * count)
     tape = Tape.continuing(both)
     token = tracing.active_tape.set(tape)
     try:
         slopes = _Slopes(tape, both.size, count)
-        for step, slopes.at_centre in zip(both.steps, both.steps[len(graph.steps) :], strict=False):
+        for step, slopes.at_centre in zip(both.steps[:half], both.steps[half:], strict=True):
             slopes.advance(step)
     finally:
         tracing.active_tape.reset(token)

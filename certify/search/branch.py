@@ -101,7 +101,7 @@ def prove_branch(
 def _follow(function: Function, start: Any, budget: Budget) -> tuple[Tube, list[Enclosure]]:
     tiling, cuts = Tiling(list(function.ranges.values())), Cuts([], [], [])
     first, converged = newton(function, start, Fast(), budget.started + budget.timeout)
-    if not converged:
+    if not (converged or np.abs(first).max() < 1e-30 * np.abs(start).max()):  # at 0, no step is relatively small
         raise Refusal("no-convergence", "Newton's method did not settle from this guess, at the middle of the ranges")
     points, spans = first[None], np.diff(tiling.hull_ends, axis=0)[0]
     while True:
@@ -116,13 +116,17 @@ def _follow(function: Function, start: Any, budget: Budget) -> tuple[Tube, list[
         possible = bisect(tiling, cuts, tiles, np.where(wide, widths / (spans + 1e-300), -1.0))
         if passed.all() and not possible.any():
             reach = np.array([(points - offsets).min(axis=0), (points + offsets).max(axis=0)])
-            box = [Enclosure(Fraction(lo), Fraction(hi)).rounded() for lo, hi in np.nextafter(reach.T, [-np.inf, np.inf])]
+            box = [
+                Enclosure(Fraction(lo), Fraction(hi)).rounded() for lo, hi in np.nextafter(reach.T, [-np.inf, np.inf])
+            ]
             return Tube(cuts, points.tolist(), radii.tolist()), box
         if (stuck := ~possible & ~passed[tiles]).any():
             raise _ends_near(function, before[stuck][0])
         if tiling.count > MAX_PIECES:
             where = _place(function, centres(ends[:, ((ends[1] - ends[0]) / (spans + 1e-300)).max(axis=-1).argmin()]))
-            raise Refusal("too-many-boxes", f"past the limit of {MAX_PIECES} pieces, the finest near {where}; narrow the ranges")
+            raise Refusal(
+                "too-many-boxes", f"past the limit of {MAX_PIECES} pieces, the finest near {where}; narrow the ranges"
+            )
         if refusal := budget.refusal():
             raise refusal
         budget.show(f"{tiling.count} pieces")
@@ -134,7 +138,7 @@ def _follow(function: Function, start: Any, budget: Budget) -> tuple[Tube, list[
 
 
 def _fit_tube(function: Function, ends: Any, points: Any) -> tuple[Any, Any, Any]:
-    """Radii that take in the enclosures of each piece's smaller neighbours; the enclosures' radii; which pieces pass."""
+    """Radii that take in each piece's smaller neighbours; the radii of the enclosures; and which pieces pass."""
     first, second = touching(ends)
     with np.errstate(all="ignore"):
         sizes = np.log(ends[1] - ends[0] + 1e-300).sum(axis=-1)

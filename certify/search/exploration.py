@@ -8,7 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from certify.checks.roots import Box, Neighbourhood, RootsWitness, Sharper, Survey, covers, neighbourhood_box, overlapping
+from certify.checks.roots import (
+    Box,
+    Neighbourhood,
+    RootsWitness,
+    Sharper,
+    Survey,
+    covers,
+    neighbourhood_box,
+    overlapping,
+)
 from certify.checks.tiling import Cuts, lengthened
 from certify.numbers import Enclosure, decimal_step
 from certify.results import Refusal
@@ -87,7 +96,9 @@ class Exploration:
         """Search until no tile is waiting, or say what stopped it."""
         counts, size = self.counts, len(self.units)
         tiling, spare = self.survey.tiling, 10 * size + 1
-        visits = 1 + 2**18 // (len(self.program.order) * size + size**3) // (1 if self.survey.arithmetic.name == "fast" else 100)
+        visits = 1 + 2**18 // (len(self.program.order) * size + size**3) // (
+            1 if self.survey.arithmetic.name == "fast" else 100
+        )
         while counts[HEAD] < counts[TAIL]:
             if counts[TILES] >= tiling.most - spare:
                 return Refusal("too-many-boxes", "the memory budget is spent; the roots may not be isolated")
@@ -103,7 +114,8 @@ class Exploration:
                 self.store = _Store(*(lengthened(array, min(tiling.most, room + tiles)) for array in self.store))
             store, most_tiles = self.store, len(self.store.boxes) - spare
             pruning.advance(*self.program, self.units, *store, counts, self.found, visits, most_tiles)
-            tiling.cut(*store.cuts[tiles : counts[TILES]].T, store.positions[tiles : counts[TILES]])
+            new = slice(tiles, counts[TILES])
+            tiling.cut(store.cuts[new, 0], store.cuts[new, 1], store.positions[new])
             self.numbered += self.accept_roots(self.found[roots : counts[ROOTS]])
             self._close(store.settled[: counts[SETTLED]])
             visits = max(1, int(counts[HEAD] * min(16.0, _SLICE_SECONDS / (time.process_time() - started + 1e-6))))
@@ -139,7 +151,7 @@ class Exploration:
         for sharper, stated in sharpenings(survey, root.centre, root.box(), on_edge, self.digits, self.budget):
             with suppress(Refusal):
                 enclosure = survey.sharpen(root.centre, root.radius, sharper)
-                alone = covers(neighbourhood_box(root.centre, root.radius), stated)
+                alone = covers(stated, enclosure) and covers(neighbourhood_box(root.centre, root.radius), stated)
                 if alone and (inside := survey.is_inside(stated, sharper)) is not None:
                     root.enclosure, root.sharper, root.stated, root.inside = enclosure, sharper, stated, inside
                     return
@@ -166,7 +178,10 @@ class Exploration:
 
     def distinct(self) -> tuple[list[Root], list[Root]]:
         """The roots in the box, in order; and apart from them, any that the check cannot tell from an earlier one."""
-        roots = sorted(self.inside(), key=lambda root: [float(f"{c:.9e}") * (abs(c) > e) for c, e in zip(root.centre, root.inner, strict=True)])
+        roots = sorted(
+            self.inside(),
+            key=lambda root: [float(f"{c:.9e}") * (abs(c) > e) for c, e in zip(root.centre, root.inner, strict=True)],
+        )
         doubtful = set(overlapping([root.enclosure for root in roots]))
         return [root for k, root in enumerate(roots) if k not in doubtful], [roots[k] for k in doubtful]
 

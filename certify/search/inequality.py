@@ -35,7 +35,7 @@ class InequalityResult(Result):
     undecided_boxes: list[list[Enclosure]] = field(default_factory=list)  # the inequality holds outside these
 
     def details(self) -> dict[str, Any]:
-        point = self.counterexample and [spell(x) for x in self.counterexample]
+        point = None if self.counterexample is None else [spell(x) for x in self.counterexample]
         return {"variables": self.variables, "counterexample": point, "undecided": spelled(self.undecided_boxes)}
 
     def __str__(self) -> str:
@@ -75,7 +75,7 @@ def prove_inequality(
         statement = InequalityStatement(system.stored(), sides, strict, outcome)
         verdict, witness = (Verdict.REFUTED, None) if outcome else (Verdict.PROVED, cuts)
         certificate = KIND.certificate(verdict, statement, InequalityWitness(witness), chosen)
-        point = outcome and [fraction(x) for x in outcome]
+        point = None if outcome is None else [fraction(x) for x in outcome]
         return InequalityResult.of(certificate, variables=system.variables, counterexample=point)
 
     return conclude(InequalityResult, search_and_check, variables=system.variables)
@@ -95,7 +95,9 @@ def _read_relation(text: str, strict: bool) -> tuple[str, bool]:
 def _search(positivity: Positivity, cuts: Cuts, budget: Budget) -> list[str] | Refusal | None:
     """A counterexample, the reason to give up, or None once no tile is open."""
     tiling, graph = positivity.tiling, positivity.function.graph
-    batch = 16 + _BATCH_REGISTERS // positivity.slope_graph.size // (16 if positivity.arithmetic.name == "fast" else 256)
+    batch = 16 + _BATCH_REGISTERS // positivity.slope_graph.size // (
+        16 if positivity.arithmetic.name == "fast" else 256
+    )
     spans = np.clip(tiling.hull_ends[1] / 2 - tiling.hull_ends[0] / 2, 1e-300, 1e300)
     waiting, heights, fresh = np.empty(0, np.intp), np.empty(0), tiling.open_tiles()
     stuck, rounds_left = None, _ROUNDS_ONCE_STUCK
@@ -121,7 +123,12 @@ def _search(positivity: Positivity, cuts: Cuts, budget: Budget) -> list[str] | R
         budget.show(f"{len(waiting)} boxes waiting")
         taken = min(len(waiting), max(batch, len(waiting) // 16), tiling.most - tiling.count)
         order = np.argpartition(heights, taken - 1)
-        tiles, waiting, heights, count = waiting[order[:taken]], waiting[order[taken:]], heights[order[taken:]], tiling.count
+        tiles, waiting, heights, count = (
+            waiting[order[:taken]],
+            waiting[order[taken:]],
+            heights[order[taken:]],
+            tiling.count,
+        )
         possible = bisect(tiling, cuts, tiles, _scores(positivity, tiling.ends(tiles), spans))
         fresh = np.append(tiles[possible], np.arange(count, tiling.count))
         if stuck is None and not possible.all():

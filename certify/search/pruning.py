@@ -5,6 +5,7 @@ agrees. Each tile is narrowed by constraint propagation, then by linear programs
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -45,8 +46,11 @@ _SMALL_ROUGH_SIDE = 1e-3  # the same where the function is not smooth
 _FAR = 1e9
 _SMALL_WORK = 3_000_000  # instructions times such tiles
 
-# With no entry from Python and no reference counts, these compile in half the time.
-_helper: Any = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, error_model="numpy")
+
+def _helper(function: Callable[..., Any]) -> Any:
+    """With no entry from Python and no reference counts, a function compiles and runs faster."""
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return numba.njit(error_model="numpy", **options)(function)
 
 
 # Intervals
@@ -201,10 +205,10 @@ def _is_empty(program: Any, which: int, memory: Any) -> bool:
     if _run(program, which, memory) == _UNDEFINED:
         return True
     column = len(outputs) + 1 + (which == CLEARED)
+    empty = False
     for i in range(len(outputs)):
-        if memory[outputs[i, column], 0] > 0 or memory[outputs[i, column], 1] < 0:
-            return True
-    return False
+        empty |= memory[outputs[i, column], 0] > 0 or memory[outputs[i, column], 1] < 0
+    return empty
 
 
 @_helper
@@ -654,7 +658,9 @@ def _choose_axis(outputs: Any, box: Any, memory: Any, smooth: bool, units: Any, 
             continue
         drowned = False
         for j in range(n):
-            scores[j] += max(-memory[outputs[i, 1 + j], 0], memory[outputs[i, 1 + j], 1]) * (box[1, j] - box[0, j]) / total
+            scores[j] += (
+                max(-memory[outputs[i, 1 + j], 0], memory[outputs[i, 1 + j], 1]) * (box[1, j] - box[0, j]) / total
+            )
     best, widest = -1, _widest(box, units)
     for j in range(n):
         width = _relative_width(box, units, j)
@@ -708,7 +714,11 @@ def advance(
     )
     scores, before = vectors[3], vectors[4]
     for _ in range(visits):
-        if counts[HEAD] == counts[TAIL] or max(counts[TILES], counts[TAIL]) >= most_tiles or counts[ROOTS] == len(roots):
+        if (
+            counts[HEAD] == counts[TAIL]
+            or max(counts[TILES], counts[TAIL]) >= most_tiles
+            or counts[ROOTS] == len(roots)
+        ):
             break
         tile = queue[counts[HEAD]]
         counts[HEAD] += 1

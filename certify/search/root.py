@@ -47,6 +47,12 @@ class FoundRoot:
         size = self.arithmetic.magnitude(self.arithmetic.thin(self.centre)).max()
         return bool(width * 1e8 <= (size if size > width else 1))
 
+    def has_digits(self, digits: int) -> bool:
+        """Whether each side has so many decimal places and, unless the entry may be 0, significant digits."""
+        centres, offsets = map(self._exactly, (self.centre, self.arithmetic.magnitude(self.offsets)))
+        sizes = [min(1, abs(c) - offset) if abs(c) > offset else 1 for c, offset in zip(centres, offsets, strict=True)]
+        return all((side.hi - side.lo) * 10**digits <= size for side, size in zip(self.box(), sizes, strict=True))
+
     def witness(self) -> RootWitness:
         return RootWitness(*([spell(q) for q in self._exactly(ends)] for ends in (self.centre, self.radius)))
 
@@ -169,14 +175,10 @@ def refine_root(function: Function, start: Any, precision: int, digits: int | No
     precision = max(precision, 5 * (digits or 0) + 32)  # the box's radius has 0.7 of the precision
     while precision <= MAX_PRECISION:
         found = find_root(function, start, [Arb(precision)], deadline - time.process_time())
-        if digits is None or all(_has_digits(side, digits) for side in found.box()):
+        if digits is None or found.has_digits(digits):
             return found
         start, precision = found.centre, precision + max(128, precision // 8)
     raise Refusal("too-many-digits", f"{digits} digits need more than the limit of {MAX_PRECISION} bits")
-
-
-def _has_digits(side: Enclosure, digits: int) -> bool:
-    return (side.hi - side.lo) * 10**digits <= (1 if 0 in side else min(1, abs(side.lo), abs(side.hi)))
 
 
 def _no_convergence() -> Refusal:

@@ -48,7 +48,9 @@ class RootsResult(Result):
         lines = [super().__str__()]
         if self.roots:
             lines += ["Each of these boxes holds exactly one root, a simple one:", *self._lines(self.roots)]
-        return "\n".join([*lines, f"Any {'other ' * bool(self.roots)}root is in one of these:", *self._lines(self.undecided_boxes)])
+        return "\n".join(
+            [*lines, f"Any {'other ' * bool(self.roots)}root is in one of these:", *self._lines(self.undecided_boxes)]
+        )
 
     def _lines(self, boxes: Sequence[Box]) -> list[str]:
         lines = [f"  {describe_box(self.variables, box)}" for box in spelled(boxes[:_MAX_PRINTED])]
@@ -79,7 +81,11 @@ def prove_roots(
     def search_and_check() -> RootsResult:
         survey = Survey(system, sides, chosen)
         found = find_roots(survey, budget, digits)
-        details: dict[str, Any] = {"variables": system.variables, "undecided_boxes": found.left, "make_roots": found.boxes}
+        details: dict[str, Any] = {
+            "variables": system.variables,
+            "undecided_boxes": found.left,
+            "make_roots": found.boxes,
+        }
         if found.refusal is not None:
             return RootsResult.undecided(found.refusal, **details)
 
@@ -89,7 +95,9 @@ def prove_roots(
 
         return RootsResult(verdict=Verdict.PROVED, make_certificate=certificate, **details)
 
-    return conclude(RootsResult, search_and_check, variables=system.variables, undecided_boxes=[hull(sides)], make_roots=list)
+    return conclude(
+        RootsResult, search_and_check, variables=system.variables, undecided_boxes=[hull(sides)], make_roots=list
+    )
 
 
 @dataclass

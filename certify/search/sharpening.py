@@ -43,9 +43,10 @@ def sharpenings(
 
 def _guess_pins(survey: Survey, near: Box) -> list[dict[str, str]]:
     """The edges that the root may be on: first with every coordinate that looks like a simple fraction, then alone."""
-    edges, fractions = {}, {}
+    edges: dict[str, str] = {}
+    fractions: dict[str, str] = {}
     for name, side, found in zip(survey.function.variables, survey.box, near, strict=True):
-        edges |= {name: end for end in side if found.meets(enclose_constant(end))}
+        edges.update((name, end) for end in side if found.meets(enclose_constant(end)))
         simple = Fraction((found.lo + found.hi) / 2).limit_denominator(_MAX_DENOMINATOR)
         if simple in found:
             fractions[name] = spell(simple)

@@ -24,7 +24,6 @@ from certify.graph.tracing import trace
 from certify.numbers import Enclosure, exact
 from certify.results import Refusal, Verdict, require
 from certify.support.errors import InputError
-from flows.checks.frame import traced
 from flows.field import Kernel, describe_flow, field
 
 TURN = ("-1/8", "2*pi - 1/8")  # it starts below 0, so that a collision with the first cluster is not on an edge
@@ -70,7 +69,7 @@ class Circle:
     def _first_velocity(self, angles: list[Any], masses: list[int]) -> Any:
         """The circle is turned to put that token at (1, 0), where its pull on itself is exactly 0."""
         others = [[certify.cos(angle - angles[0]), certify.sin(angle - angles[0])] for angle in angles[1:]]
-        return field(traced([[1, 0], *others]), masses, self.kernel, self.beta)[0, 1]
+        return field(certify.constant([[1, 0], *others]), masses, self.kernel, self.beta)[0, 1]
 
     def _jacobian(self, function: Function, box: Box) -> Values:
         table = function.on_intervals(self.arithmetic, self.arithmetic.from_enclosures(box), jacobian=True)
@@ -93,9 +92,8 @@ class Circle:
         A displacement is a sum of one that moves whole clusters and one that leaves each cluster's mean still. The
         first kind, rotation aside, has a 2 x 2 matrix. The second has eigenvalue dV/dt at each cluster, size - 1 times.
         """
-        angles, arithmetic, (start, stop) = _with_first(box), self.arithmetic, inner_ends(TURN)
-        apart = not any(u.meets(v) for u, v in combinations(angles, 2))
-        require(apart and all(start < side.lo and side.hi < stop for side in box), "two clusters may coincide")
+        angles, arithmetic = _with_first(box), self.arithmetic
+        require(not any(u.meets(v) for u, v in combinations(angles, 2)), "two clusters may coincide")
         (p, q), (r, s) = np.moveaxis(self._jacobian(self.relative, box), 0, -1)
         determinant = _sign(arithmetic.subtract(arithmetic.multiply(p, s), arithmetic.multiply(q, r)))
         total = _sign(arithmetic.add(p, s))
@@ -130,6 +128,8 @@ def check(statement: CensusStatement, witness: CensusWitness, arithmetic: Interv
     survey = CircleSurvey(circle)
     boxes = [list(map(Enclosure.read, each.angles)) for each in statement.equilibria]
     check_roots(survey, boxes, witness.roots)
+    start, stop = inner_ends(TURN)  # strictly between these, angles that differ are different points
+    require(all(start < side.lo and side.hi < stop for box in boxes for side in box), "an angle is on the seam")
     for box, stated in zip(boxes, (each.stability for each in statement.equilibria), strict=True):
         if stated is None:
             require(circle.has_only_collisions(box), "an equilibrium is not known to be a collision")
@@ -159,7 +159,9 @@ def describe_stability(stability: Stability | None) -> str:
 
 def describe(statement: CensusStatement, verdict: Verdict) -> str:
     proper = [each for each in statement.equilibria if each.stability is not None]
-    found = [f"{describe_box('ab', each.angles).replace(';', ',')} ({describe_stability(each.stability)})" for each in proper]
+    found = [
+        f"{describe_box('ab', each.angles).replace(';', ',')} ({describe_stability(each.stability)})" for each in proper
+    ]
     collisions = len(statement.equilibria) - len(proper)
     return (
         f"{describe_flow(statement.kernel, statement.beta)}, put clusters of {', '.join(map(str, statement.sizes))} "

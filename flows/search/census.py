@@ -47,7 +47,9 @@ class CensusResult(Result):
 
     def details(self) -> dict[str, Any]:
         return {
-            "equilibria": [{"angles": spelled([box])[0]} | msgspec.structs.asdict(kind) for box, kind in self.equilibria],
+            "equilibria": [
+                {"angles": spelled([box])[0]} | msgspec.structs.asdict(kind) for box, kind in self.equilibria
+            ],
             "collisions": spelled(self.collisions),
             "degenerate_collisions": spelled(self.degenerate_collisions),
             "undecided": spelled(self.undecided_boxes),
@@ -58,7 +60,9 @@ class CensusResult(Result):
         rows += [(box, "a collision") for box in self.collisions]
         rows += [(box, "degenerate; any equilibrium here is a collision") for box in self.degenerate_collisions]
         rows += [(box, "undecided") for box in self.undecided_boxes]
-        return "\n".join([super().__str__(), *(f"  {describe_box('ab', spelled([box])[0])}: {kind}" for box, kind in rows)])
+        return "\n".join(
+            [super().__str__(), *(f"  {describe_box('ab', spelled([box])[0])}: {kind}" for box, kind in rows)]
+        )
 
 
 def census(
@@ -76,7 +80,9 @@ def census(
 
     def search_and_check() -> CensusResult:
         found = find_roots(CircleSurvey(circle), budget, on_arb_too=False)
-        lists: dict[str, Any] = {key: [] for key in ("equilibria", "collisions", "degenerate_collisions", "undecided_boxes")}
+        lists: dict[str, Any] = {
+            key: [] for key in ("equilibria", "collisions", "degenerate_collisions", "undecided_boxes")
+        }
         stated = []
         for box in map(_coarse_box, found.roots):
             stability = None
@@ -91,7 +97,9 @@ def census(
             lists["degenerate_collisions" if _is_collision(circle, box) else "undecided_boxes"].append(box)
         if lists["undecided_boxes"]:
             stopped = found.refusal if found.refusal and found.refusal.reason != "unresolved" else None
-            advice = "an equilibrium may be degenerate, or the field undefined, in the undecided boxes; try a nearby beta"
+            advice = (
+                "an equilibrium may be degenerate, or the field undefined, in the undecided boxes; try a nearby beta"
+            )
             return CensusResult.undecided(stopped or Refusal("degenerate", advice), **lists)
         statement = CensusStatement(circle.kernel, spell(circle.beta), circle.sizes, stated)
         witness = CensusWitness(found.witness(), spelled(found.left))

@@ -57,5 +57,7 @@ def triangle_changes_stability() -> list[Result]:
 def triangle_at_the_change() -> list[Result]:
     result = flows.census((1, 1, 1), "-2/3", kernel="softmax")
     confirm(any(map(is_triangle, result.undecided_boxes)), "the triangle is left undecided")
-    exactly = flows.closed_form("simplex", "-2/3", kernel="softmax", sizes=(1, 1, 1), dimension=2)
+    gram = [[1 if i == j else "-1/2" for j in range(3)] for i in range(3)]
+    exactly = flows.equilibrium(gram, "-2/3", gram=True, kernel="softmax", dimension=2)
+    confirm([(0 in e.real, e.multiplicity) for e in exactly.spectrum] == [(True, 3)], "no eigenvalue is clear of 0")
     return [result, exactly]
