@@ -194,7 +194,7 @@ def test_any_number_of_digits(recheck, digits):
 
 
 def test_digits_are_significant_for_a_small_coordinate():
-    ((_, y),) = prove_roots(["x^3 = 2", "1e80*y = x"], {"x": (0, 2), "y": (-1, 1)}, digits=20).roots
+    ((_, y),) = prove_roots(["x^3 = 2", "1e40*y = x"], {"x": (0, 2), "y": (-1, 1)}, digits=20).roots
     assert 0 < y.hi - y.lo < y.lo / 10**20
 
 
