@@ -7,7 +7,6 @@ import click
 import certify
 from certify import root_commands
 from certify.support.command import main
-from certify.support.errors import InputError
 from certify.support.proving import arithmetic_option, integration_options, proving_options, report
 
 
@@ -35,14 +34,7 @@ def commands() -> None:
 @proving_options
 def sign(expression: str, bindings: tuple[str, ...], claim: Any, as_json: bool, out: str | None) -> None:
     """Find the sign of a rational function over whole ranges, and the orders of its zeros."""
-    values: dict[str, str] = {}
-    for binding in bindings:
-        name, equals, value = (part.strip() for part in binding.partition("="))
-        if not equals or name in values:
-            raise InputError(f"--for {binding}: expected NAME=LO..HI or NAME=VALUE, once for each name")
-        values[name] = value
-    ranges = {name: value for name, value in values.items() if ".." in value}
-    fixed = {name: value for name, value in values.items() if name not in ranges}
+    ranges, fixed = root_commands.read_bindings(bindings)
     report(certify.prove_sign(expression, ranges, fixed, claim=claim), as_json, out)
 
 

@@ -85,12 +85,7 @@ class Certificate:
         require(found == self.verdict, f"the file records {self.verdict}, and the check gives {found}")
 
     def to_json(self) -> dict[str, Any]:
-        head = {
-            "format": FORMAT,
-            "kind": self.kind.name,
-            "version": self.kind.version,
-            "verdict": self.verdict,
-        }
+        head = {"format": FORMAT, "kind": self.kind.name, "version": self.kind.version, "verdict": self.verdict}
         head |= {"arithmetic": self.arithmetic} | ({"precision": self.precision} if self.precision else {})
         return msgspec.to_builtins(head | {"statement": self.statement, "witness": self.witness})
 

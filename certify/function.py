@@ -174,10 +174,7 @@ def describe_function(stored: StoredFunction) -> str:
     texts, binary = stored.equations, False
     if texts is None:
         function = Function.load(stored)
-        texts, binary = (
-            formulas(function.graph, [*function.variables, *function.ranges]),
-            function.graph.binary,
-        )
+        texts, binary = (formulas(function.graph, [*function.variables, *function.ranges]), function.graph.binary)
     if texts is None:
         body = "the expression graph in the file"
     else:

@@ -14,6 +14,7 @@ __getattr__, __all__ = lazy_names(
         "search.fate": "fate",
         "search.threshold": "threshold",
         "search.census": "census",
+        "sweeping.sweep": "sweep",
         "tokens": "start",
     },
 )

@@ -8,7 +8,7 @@ import flows
 from certify.support.command import finish, json_option, main, note
 from certify.support.errors import InputError
 from certify.support.proving import arithmetic_option, integration_options, proving_options, report
-from flows import census_command
+from flows import census_command, sweep_command
 from flows.options import kernel_options, model_options, pair_option, radius_option, tokens_argument
 
 
@@ -49,12 +49,18 @@ def law(as_json: bool, out: str | None, **options: Any) -> None:
 @commands.command()
 @click.argument("tokens", metavar="[TOKENS.csv]", required=False)
 @click.option("--beta", required=True, help="An exact number; with --form, also ranges such as '(1..inf)'.")
-@click.option("--form", type=click.Choice(["one-cluster", "antipodal", "two-cluster", "simplex"]), help="A closed form, in place of a file.")
+@click.option(
+    "--form",
+    type=click.Choice(["one-cluster", "antipodal", "two-cluster", "simplex"]),
+    help="A closed form, in place of a file.",
+)
 @click.option("--nearby", is_flag=True, help="The tokens are approximate: prove an equilibrium near them.")
 @model_options
 @arithmetic_option
 @proving_options
-def equilibrium(tokens: str | None, form: str | None, nearby: bool, as_json: bool, out: str | None, **options: Any) -> None:
+def equilibrium(
+    tokens: str | None, form: str | None, nearby: bool, as_json: bool, out: str | None, **options: Any
+) -> None:
     """Prove or refute an equilibrium, with its isolation and tangent spectrum."""
     if (tokens is None) == (form is None) or (nearby and form):
         raise InputError("give one of: TOKENS.csv; TOKENS.csv --nearby; GRAM.csv --gram; or --form")
@@ -122,7 +128,7 @@ def passage(as_json: bool, out: str | None, **options: Any) -> None:
     report(flows.passage(**options), as_json, out)
 
 
-for command in census_command.COMMANDS:
+for command in (*census_command.COMMANDS, *sweep_command.COMMANDS):
     commands.add_command(command)
 
 if __name__ == "__main__":

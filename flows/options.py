@@ -23,11 +23,15 @@ def stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
 
 
 tokens_argument = click.argument("tokens", metavar="TOKENS.csv")
-sizes_option = click.option("--sizes", callback=_sizes, metavar="M,K,...", help="How many coincident tokens each row or cluster stands for.")
+sizes_option = click.option(
+    "--sizes", callback=_sizes, metavar="M,K,...", help="How many coincident tokens each row or cluster stands for."
+)
 pair_option = click.option("--sizes", nargs=2, type=int, required=True, metavar="M K", help="The two clusters' sizes.")
 radius_option = click.option("--radius", default="0", help="Cover every start with each token within this distance.")
 kernel_options = stacked(
-    click.option("--kernel", default="polynomial", show_default=True, help="polynomial, softmax, or a formula in c and beta."),
+    click.option(
+        "--kernel", default="polynomial", show_default=True, help="polynomial, softmax, or a formula in c and beta."
+    ),
     click.option("--power", type=int, help="p in the polynomial kernel (1 + beta c)^p.  [default: 2]"),
 )
 
@@ -46,9 +50,14 @@ def _gather_heads(command: Command) -> Command:
 
 attention_options = stacked(
     kernel_options,
-    click.option("--unnormalised", is_flag=True, help="Divide by the number of tokens, not by each row's total weight."),
+    click.option(
+        "--unnormalised", is_flag=True, help="Divide by the number of tokens, not by each row's total weight."
+    ),
     click.option("--causal", is_flag=True, help="Token i attends only to tokens 0 to i."),
-    *(click.option(f"--{part}", multiple=True, metavar="MATRIX.csv", help="Once for each head.") for part in ("query", "key", "value")),
+    *(
+        click.option(f"--{part}", multiple=True, metavar="MATRIX.csv", help="Once for each head.")
+        for part in ("query", "key", "value")
+    ),
     click.option("--masses", metavar="A,B,...", help="Each token's mass."),
     _gather_heads,
 )

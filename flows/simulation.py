@@ -34,7 +34,13 @@ def clusters(state: Any) -> list[list[int]]:
 class FloatFlow:
     def __init__(self, configuration: Configuration, beta: float) -> None:
         self.start = unit_floats(configuration.rows, configuration.metric)
-        self.arguments = (as_floats(configuration.masses), configuration.kernel, beta, 1, configuration.mixing(as_floats))
+        self.arguments = (
+            as_floats(configuration.masses),
+            configuration.kernel,
+            beta,
+            1,
+            configuration.mixing(as_floats),
+        )
 
     def velocities(self, state: Any) -> Any:
         return field(on_sphere(state), *self.arguments)
@@ -90,10 +96,7 @@ class Simulation:
 
     def __str__(self) -> str:
         groups = self.clusters
-        lines = [
-            f"{self.title}, "
-            f"{len(groups)} cluster{'s' * (len(groups) > 1)} at t = {self.times[-1]:g}:"
-        ]
+        lines = [f"{self.title}, {len(groups)} cluster{'s' * (len(groups) > 1)} at t = {self.times[-1]:g}:"]
         for group in groups:
             centre = np.array2string(on_sphere(self.state[group].sum(axis=0)), precision=6, threshold=8)
             lines.append(f"  tokens {', '.join(map(str, group))} near {centre}")
@@ -135,7 +138,9 @@ def simulate_subject(subject: Subject, beta: Number, until: Number) -> Simulatio
             times[-1] = end
             method: Any = "LSODA" if first.size <= _MAX_STIFF_SIZE else "DOP853"
             events = distance_from_pole if may_cancel else None
-            solution = solve_ivp(velocity, (0, end), first.ravel(), method, times, events=events, rtol=1e-11, atol=1e-13)
+            solution = solve_ivp(
+                velocity, (0, end), first.ravel(), method, times, events=events, rtol=1e-11, atol=1e-13
+            )
             if solution.status != 0:
                 raise _undefined(np.hstack([0, solution.t, *(solution.t_events or ())]).max())
             path = solution.y
@@ -144,4 +149,6 @@ def simulate_subject(subject: Subject, beta: Number, until: Number) -> Simulatio
 
 
 def _undefined(time: float) -> InputError:
-    return InputError(f"the field is undefined near t = {time:.6g}: a token's weights sum to 0, or the kernel has no finite value")
+    return InputError(
+        f"the field is undefined near t = {time:.6g}: a token's weights sum to 0, or the kernel has no finite value"
+    )

@@ -54,7 +54,9 @@ def directions(rows: Sequence[Sequence[fmpq]]) -> list[list[fmpq]]:
     return [[entry / largest for entry in row] for row in rows for largest in [max(map(abs, row))]]
 
 
-def merge_coincident(rows: Sequence[Sequence[fmpq]], masses: Sequence[fmpq]) -> tuple[list[list[fmpq]], list[fmpq], list[int]]:
+def merge_coincident(
+    rows: Sequence[Sequence[fmpq]], masses: Sequence[fmpq]
+) -> tuple[list[list[fmpq]], list[fmpq], list[int]]:
     """The distinct directions, their total masses, and for each row the index of its direction."""
     seen: dict[str, int] = {}
     distinct: list[list[fmpq]] = []

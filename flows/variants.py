@@ -37,16 +37,27 @@ class Variant(Record):
     binary: bool = False
 
     @staticmethod
-    def of(unnormalised: bool = False, causal: bool = False, heads: Sequence[Mapping[str, Any]] | None = None) -> "Variant | None":
+    def of(
+        unnormalised: bool = False, causal: bool = False, heads: Sequence[Mapping[str, Any]] | None = None
+    ) -> "Variant | None":
         """None for the plain flow. Each head maps query, key or value to a matrix: a path, an array or rows."""
         if heads is not None and not (
-            1 <= len(heads) <= MAX_HEADS and all(isinstance(h, Mapping) and set(h) <= set(Head.__struct_fields__) for h in heads)
+            1 <= len(heads) <= MAX_HEADS
+            and all(isinstance(h, Mapping) and set(h) <= set(Head.__struct_fields__) for h in heads)
         ):
-            raise InputError(f"expected a list of 1 to {MAX_HEADS} heads, each a mapping from query, key or value to a matrix")
+            raise InputError(
+                f"expected a list of 1 to {MAX_HEADS} heads, each a mapping from query, key or value to a matrix"
+            )
         tables = [{part: read_matrix(matrix) for part, matrix in head.items()} for head in heads or []]
-        stored = [Head(**{part: [list(map(spell, row)) for row in t.rows] for part, t in head.items()}) for head in tables]
+        stored = [
+            Head(**{part: [list(map(spell, row)) for row in t.rows] for part, t in head.items()}) for head in tables
+        ]
         binary = any(table.binary for head in tables for table in head.values())
-        return Variant(bool(unnormalised), bool(causal), stored or None, binary) if unnormalised or causal or stored else None
+        return (
+            Variant(bool(unnormalised), bool(causal), stored or None, binary)
+            if unnormalised or causal or stored
+            else None
+        )
 
     def mixing(self, count: int, dimension: int, convert: Callable[[Any], Any]) -> Mixing:
         """`convert` takes rows of exact numbers to an array."""
@@ -60,7 +71,9 @@ class Variant(Record):
                     f"head {number}: for tokens in R^{dimension}, V must be {dimension} x {dimension}, "
                     f"and Q and K must both be k x {dimension}"
                 )
-            query, key, value = (None if part is None else convert([list(map(exact, row)) for row in part]) for part in parts)
+            query, key, value = (
+                None if part is None else convert([list(map(exact, row)) for row in part]) for part in parts
+            )
             heads.append((query, key, value))
         visible = convert(np.tri(count, dtype=int).tolist()) if self.causal else None
         return Mixing(not self.unnormalised, visible, heads)

@@ -16,11 +16,7 @@ claims_option = click.option(
 
 def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
     out = click.option(
-        "--out",
-        metavar="DIR",
-        default="gates-out",
-        show_default=True,
-        help="Where the ledger and certificates go.",
+        "--out", metavar="DIR", default="gates-out", show_default=True, help="Where the ledger and certificates go."
     )
     jobs = click.option("--jobs", type=click.IntRange(1), help="Worker processes.  [default: one for each core]")
     return out(claims_option(jobs(json_option(command))))
@@ -86,10 +82,7 @@ def verify(paths: tuple[str, ...], arithmetic: str | None, as_json: bool) -> Non
     status = Exit.FAILED if "rejected" in statuses else Exit.UNDECIDED if "undecided" in statuses else Exit.OK
     summary = f"{sum(result.accepted for result in results)} of {len(results)} accepted."
     finish(
-        as_json,
-        {"results": [result.to_json() for result in results]},
-        "\n".join([*map(str, results), summary]),
-        status,
+        as_json, {"results": [result.to_json() for result in results]}, "\n".join([*map(str, results), summary]), status
     )
 
 

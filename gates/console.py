@@ -23,9 +23,7 @@ def _console() -> Console:
 
 def _table(*headers: str) -> Table:
     return Table(
-        *(Column(header, overflow="fold", no_wrap=header == "gate") for header in headers),
-        box=None,
-        pad_edge=False,
+        *(Column(header, overflow="fold", no_wrap=header == "gate") for header in headers), box=None, pad_edge=False
     )
 
 

@@ -81,13 +81,7 @@ class Ledger(msgspec.Struct, kw_only=True):
             ]
             lines += [f"- Measured, not proved: {_plain(str(measured))}" for measured in entry.measurements]
         if self.notes:
-            lines += [
-                "",
-                "## Not gated",
-                "",
-                "| status | statement | why |",
-                "|---|---|---|",
-            ]
+            lines += ["", "## Not gated", "", "| status | statement | why |", "|---|---|---|"]
             lines += [_row(note.status, note.statement, note.why) for note in self.notes]
         return "\n".join(lines) + "\n"
 

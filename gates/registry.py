@@ -19,13 +19,7 @@ from typing import Any
 from certify.support.errors import InputError
 from gates.ledger import Note
 
-_EVIDENCE = {
-    "proved": "proved",
-    "refuted": "proved",
-    "undecided": "proved",
-    "holds": "measured",
-    "fails": "measured",
-}
+_EVIDENCE = {"proved": "proved", "refuted": "proved", "undecided": "proved", "holds": "measured", "fails": "measured"}
 _BUILT_IN = ("clusters", "fates", "census", "simulations", "networks", "rg_paper", "decay", "notes")
 _declared: ContextVar[list["Claim"] | None] = ContextVar("declared", default=None)
 

@@ -91,9 +91,7 @@ def _run(claims: list[Claim], folder: Path, ledger_name: str, jobs: int | None, 
         claim = longest_first[index]
         if isinstance(outcome, BaseException):
             outcome = blank_entry(
-                claim,
-                "error",
-                f"its process failed: {type(outcome).__name__}: {str(outcome).partition(chr(10))[0]}",
+                claim, "error", f"its process failed: {type(outcome).__name__}: {str(outcome).partition(chr(10))[0]}"
             )
         entries[claim.id] = outcome
         _remove_stale(outcome, folder)

@@ -6,14 +6,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from certify.arithmetic.base import (
-    Arithmetic,
-    Evaluation,
-    Regularity,
-    Values,
-    regularity_by_domain,
-    regularity_of_pow,
-)
+from certify.arithmetic.base import Arithmetic, Evaluation, Regularity, Values, regularity_by_domain, regularity_of_pow
 from certify.arithmetic.symbolic import MAX_ATOMS, MAX_BITS, Field, Ratio, too_large
 from certify.graph.tape import Graph, Registers
 

@@ -12,14 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from certify.arithmetic.base import (
-    Arithmetic,
-    Evaluation,
-    Values,
-    regularity_by_domain,
-    regularity_of_pow,
-    worst,
-)
+from certify.arithmetic.base import Arithmetic, Evaluation, Values, regularity_by_domain, regularity_of_pow, worst
 from certify.graph.tape import Graph, Registers
 from certify.numbers import Enclosure, End, exact
 

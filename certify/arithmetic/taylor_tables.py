@@ -49,10 +49,7 @@ def _pieces(constant: arb, count: int) -> Any:
         pieces.append((piece, piece))
         constant = constant - piece
     pieces.append(
-        (
-            math.nextafter(float(constant.lower()), -math.inf),
-            math.nextafter(float(constant.upper()), math.inf),
-        )
+        (math.nextafter(float(constant.lower()), -math.inf), math.nextafter(float(constant.upper()), math.inf))
     )
     return np.array(pieces)
 

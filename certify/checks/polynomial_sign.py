@@ -131,6 +131,5 @@ def _subdivide(table: Any, spans: Sequence[Range]) -> Behaviour:
         if not cells:
             return Behaviour(1 if 1 in signs else -1, vanishes)
     raise Refusal(
-        "factor-sign",
-        "the sign of a factor in several variables is not settled; narrow the ranges, or fix a parameter",
+        "factor-sign", "the sign of a factor in several variables is not settled; narrow the ranges, or fix a parameter"
     )

@@ -18,11 +18,7 @@ from certify.results import Refusal, Verdict, require
 from certify.support.errors import InputError
 
 Sign = Literal["positive", "nonnegative", "zero", "nonpositive", "negative", "mixed"]
-_IMPLIED = {
-    "positive": {"nonnegative"},
-    "negative": {"nonpositive"},
-    "zero": {"nonnegative", "nonpositive"},
-}
+_IMPLIED = {"positive": {"nonnegative"}, "negative": {"nonpositive"}, "zero": {"nonnegative", "nonpositive"}}
 _MAX_ROOT_PRECISION = 2**14
 
 
@@ -67,8 +63,7 @@ def sign_table(value: Any, arithmetic: Exact, spans: Sequence[Range]) -> SignTab
     }
     if operations:
         raise Refusal(
-            "not-rational",
-            f"the function has {min(operations)} in it, and this check is for rational functions",
+            "not-rational", f"the function has {min(operations)} in it, and this check is for rational functions"
         )
     every_span = [*spans, *[Range(Fraction(0), math.inf, False, False)] * len(field.atoms)]
 

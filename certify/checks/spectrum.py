@@ -182,10 +182,7 @@ def describe_eigenvalues(eigenvalues: Sequence[StoredEigenvalue], grouped: bool)
 
 
 def describe(statement: SpectrumStatement, verdict: Verdict) -> str:
-    size, entries = (
-        len(statement.matrix),
-        [[Enclosure.read(entry) for entry in row] for row in statement.matrix[:5]],
-    )
+    size, entries = (len(statement.matrix), [[Enclosure.read(entry) for entry in row] for row in statement.matrix[:5]])
     shown = "; ".join(", ".join(map(str, row)) for row in entries) if size <= 4 else ""
     name = f"{size} x {size} matrix " + (f"({shown})" if 0 < len(shown) < 300 else "in the file")
     ranged = any(not isinstance(entry, str) or ".." in entry for row in statement.matrix for entry in row)

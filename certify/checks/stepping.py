@@ -139,7 +139,9 @@ class Stepper:
     def _clock(self, time: fmpq, steps: Sequence[float], end: fmpq | None) -> tuple[list[fmpq], Values, Values]:
         """The times; and each step's (time, length), at its start and over all of it."""
         arithmetic = self.arithmetic
-        require(0 < len(steps) <= MAX_STEPS_AT_ONCE and all(0 < step < np.inf for step in steps), "a step is out of range")
+        require(
+            0 < len(steps) <= MAX_STEPS_AT_ONCE and all(0 < step < np.inf for step in steps), "a step is out of range"
+        )
         times = list(accumulate((fmpq(*step.as_integer_ratio()) for step in steps), initial=time))
         lengths = arithmetic.doubles(np.array(steps))
         if end is not None and times[-1] > end:
@@ -152,7 +154,9 @@ class Stepper:
         at_starts, throughout = (arithmetic.multiply(clock, self.unit[:, None]) for clock in clocks)
         return times, at_starts, throughout
 
-    def _spread(self, error: Ball | Frame, at_starts: tuple[Values, Values], throughout: tuple[Values, Values], defects: Values) -> Spread:
+    def _spread(
+        self, error: Ball | Frame, at_starts: tuple[Values, Values], throughout: tuple[Values, Values], defects: Values
+    ) -> Spread:
         """Guess margins around the chain, enclose the derivatives within them, and see that the offsets keep inside.
 
         By induction over the steps, no solution can then be the first to leave its margin.
@@ -160,7 +164,9 @@ class Stepper:
         arithmetic = self.arithmetic
 
         def derivatives(where: tuple[Values, Values], margins: Any) -> tuple[Values, Any]:
-            found = self.variations.run(np.concatenate([widened(where[0], arithmetic.point(margins), arithmetic), where[1]], axis=2))
+            found = self.variations.run(
+                np.concatenate([widened(where[0], arithmetic.point(margins), arithmetic), where[1]], axis=2)
+            )
             return found.values, found.smooth
 
         least = np.abs(floats(throughout[0])).max(axis=(0, 1)) * 2.0**-26 + 2.0**-400

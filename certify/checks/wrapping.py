@@ -173,14 +173,18 @@ class Frame:
         c, q = arithmetic.doubles(linear), arithmetic.doubles(axes)
         a = q.swapaxes(-1, -2)
         # If the rows of |I - Q A| sum to at most e < 1/2, then A^-1 is within 2 e max|Q| <= 4 e of Q.
-        gaps = arithmetic.row_sums(arithmetic.absolute(arithmetic.subtract(identity, arithmetic.matmul(q, a))))[1].max(axis=1)
+        gaps = arithmetic.row_sums(arithmetic.absolute(arithmetic.subtract(identity, arithmetic.matmul(q, a))))[1].max(
+            axis=1
+        )
         orthogonal = (gaps < 0.5) & (np.abs(axes) <= 2).all(axis=(1, 2))
         fourfold = arithmetic.multiply(arithmetic.thin(gaps), arithmetic.doubles([4.0]))[1]
         inverses = widened(q, fourfold[:, None, None], arithmetic)
 
         growth = arithmetic.matmul(a[:, 1:], arithmetic.matmul(flows, inverses[:, :-1]))
         missed = arithmetic.matmul(a[:, 1:], arithmetic.subtract(arithmetic.matmul(flows, c[:, :-1]), c[:, 1:]))
-        forcing = arithmetic.add(_times(missed, self.initial, arithmetic), arithmetic.absolute(arithmetic.matvec(a[:, 1:], defects)))
+        forcing = arithmetic.add(
+            _times(missed, self.initial, arithmetic), arithmetic.absolute(arithmetic.matvec(a[:, 1:], defects))
+        )
         extents, valid = _recur(growth, forcing, self.extents, arithmetic)
         radii = arithmetic.add(_times(c, self.initial, arithmetic), _times(inverses, extents, arithmetic))[1]
         radii[0] = self.radii
@@ -188,5 +192,7 @@ class Frame:
         before = np.minimum(radii[:-1], arithmetic.point(_TOO_LARGE))
         during = _times(widened(reach, tails, arithmetic), before, arithmetic)[1]
         last = Frame(self.initial, linear[-1], axes[-1], extents[-1], radii[-1])
-        widths = np.ptp(np.clip(floats(terms), -_TOO_LARGE, _TOO_LARGE), axis=0).reshape(*terms.shape[1:3], -1).max(axis=2)
+        widths = (
+            np.ptp(np.clip(floats(terms), -_TOO_LARGE, _TOO_LARGE), axis=0).reshape(*terms.shape[1:3], -1).max(axis=2)
+        )
         return Spread(before, during, valid, last, np.column_stack([widths, floats(row_sums).max(axis=1)]))

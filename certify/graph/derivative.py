@@ -34,21 +34,21 @@ _DENSE_SPEEDUP = 4  # a sparse product pays once it has this many times more ter
 # d out[rows[t]] gains slopes[t] * d operands[t]
 _Link = tuple[Registers, Registers, Registers]
 # d out[rows[t]] / d input[variables[t]] gains left[t] * right[t]
-_Terms = tuple[Registers, Registers, Registers, Registers]
+Terms = tuple[Registers, Registers, Registers, Registers]
 
 
 def with_jacobian(graph: Graph, variables: int) -> Graph:
     """A graph whose row i holds output i, then its derivatives by the first `variables` inputs."""
     tape = Tape.continuing(graph)
     with tracing.recording(tape):
-        gradients = _Gradients(tape, graph.size, variables)
+        gradients = Gradients(tape, graph.size, variables)
         for step in graph.steps:
             gradients.advance(step)
     outputs = graph.outputs.ravel()
     return tape.finish(np.column_stack([outputs, gradients.dense(outputs)]))
 
 
-class _Gradients:
+class Gradients:
     """Register r depends on count[r] variables, listed with their derivatives from pool[:, first[r]] on."""
 
     def __init__(self, tape: Tape, size: int, variables: int) -> None:
@@ -82,7 +82,7 @@ class _Gradients:
         if terms:
             self.store(step.out, *(terms[0] if len(terms) == 1 else map(np.concatenate, zip(*terms, strict=True))))
 
-    def terms(self, step: Step, side: int) -> _Terms:
+    def terms(self, step: Step, side: int) -> Terms:
         if step.op == "matmul":
             a, b = step.operands
             products = int(self.count[step.operands[side]].sum()) * (b.shape[1], len(a))[side]
@@ -92,7 +92,7 @@ class _Gradients:
         positions, variables, derivatives = self.entries(operands)
         return rows[positions], variables, slopes[positions], derivatives
 
-    def dense_product(self, a: Registers, b: Registers, side: int) -> _Terms:
+    def dense_product(self, a: Registers, b: Registers, side: int) -> Terms:
         """dA @ B or A @ dB for every variable, in one matrix product."""
         rows = np.arange(len(a) * b.shape[1]).reshape(len(a), -1)
         if side == 0:

@@ -114,17 +114,7 @@ def method(value: Traced, name: str) -> Any:
         return _FUNCTIONS[name](value)
     if name == "T":
         return wrap(registers(value).T)
-    if name in (
-        "copy",
-        "diagonal",
-        "flatten",
-        "ravel",
-        "repeat",
-        "reshape",
-        "squeeze",
-        "swapaxes",
-        "transpose",
-    ):
+    if name in ("copy", "diagonal", "flatten", "ravel", "repeat", "reshape", "squeeze", "swapaxes", "transpose"):
         return lambda *arguments, **options: wrap(getattr(registers(value), name)(*arguments, **options))
     if name in ("sum", "mean", "prod", "dot", "trace"):
         return functools.partial(_FUNCTIONS[name], value)

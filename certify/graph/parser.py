@@ -15,12 +15,7 @@ from certify.support.errors import InputError
 MAX_NESTING = 150
 MAX_CONSTANT_BITS = 2**22
 
-_FUNCTIONS = {name: name for name in ELEMENTARY} | {
-    "ln": "log",
-    "arctan": "atan",
-    "Abs": "abs",
-    "sgn": "sign",
-}
+_FUNCTIONS = {name: name for name in ELEMENTARY} | {"ln": "log", "arctan": "atan", "Abs": "abs", "sgn": "sign"}
 _CONSTANTS = {"pi": lambda: +tracing.pi, "π": lambda: +tracing.pi, "e": lambda: tracing.apply("exp", 1)}
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _RAISED = str.maketrans(_SUPERSCRIPTS, "0123456789-")

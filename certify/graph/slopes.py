@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from certify.graph import tracing
-from certify.graph.derivative import _Gradients, _Terms
+from certify.graph.derivative import Gradients, Terms
 from certify.graph.tape import Graph, Step, Tape
 
 
@@ -22,21 +22,18 @@ def with_slopes(graph: Graph) -> Graph:
     count, half = graph.inputs, len(graph.steps)
     both = tracing.trace(lambda z: [tracing.inline(graph, z[:count]), tracing.inline(graph, z[count:])], 2 * count)
     tape = Tape.continuing(both)
-    token = tracing.active_tape.set(tape)
-    try:
+    with tracing.recording(tape):
         slopes = _Slopes(tape, both.size, count)
         for step, slopes.at_centre in zip(both.steps[:half], both.steps[half:], strict=True):
             slopes.advance(step)
-    finally:
-        tracing.active_tape.reset(token)
     on_box, at_centre = both.outputs.reshape(2, -1)
     return tape.finish(np.column_stack([at_centre, slopes.dense(on_box)]))
 
 
-class _Slopes(_Gradients):
+class _Slopes(Gradients):
     at_centre: Step  # the twin of the step in hand
 
-    def terms(self, step: Step, side: int) -> _Terms:
+    def terms(self, step: Step, side: int) -> Terms:
         x, centre = step.operands[0], self.at_centre.operands[0]
         if step.op in ("dot", "matmul") and side == 1:
             step = replace(step, operands=(centre, step.operands[1]))

@@ -189,13 +189,7 @@ class Exploration:
         count = self.counts[TILES]
         reasons = self.store.reasons[:count]
         neighbourhoods = [
-            Neighbourhood(
-                root.centre.tolist(),
-                root.radius.tolist(),
-                root.inner.tolist(),
-                root.tiles,
-                root.sharper,
-            )
+            Neighbourhood(root.centre.tolist(), root.radius.tolist(), root.inner.tolist(), root.tiles, root.sharper)
             for root in [*stated, *(root for root in self.roots if not root.inside)]
         ]
         combined = np.flatnonzero(reasons == pruning.BY_COMBINATION)

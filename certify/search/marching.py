@@ -55,9 +55,20 @@ def _stretch(memory: Any, outputs: Any, relative: float, absolute: float) -> flo
     return stretch
 
 
-@kernel("intp(f8[::1], intp[::1], intp[::1], intp[::1], intp[::1], intp[::1], intp[:, ::1], f8[:, ::1], f8[:, ::1], f8[::1])")
+@kernel(
+    "intp(f8[::1], intp[::1], intp[::1], intp[::1], intp[::1], intp[::1], intp[:, ::1], f8[:, ::1], f8[:, ::1], f8[::1])"
+)
 def _march(
-    memory: Any, op: Any, out: Any, bounds: Any, left: Any, right: Any, outputs: Any, points: Any, clock: Any, control: Any
+    memory: Any,
+    op: Any,
+    out: Any,
+    bounds: Any,
+    left: Any,
+    right: Any,
+    outputs: Any,
+    points: Any,
+    clock: Any,
+    control: Any,
 ) -> int:
     """Fill points[1:]. With a `control`, also choose each length in `clock`, and return how many were chosen."""
     size = points.shape[1]
@@ -107,7 +118,16 @@ class Marcher:
         return points
 
     def choose_steps(
-        self, start: Any, time: float, count: int, *, unit: float, end: float, longest: float, caution: float, tolerance: tuple[float, float]
+        self,
+        start: Any,
+        time: float,
+        count: int,
+        *,
+        unit: float,
+        end: float,
+        longest: float,
+        caution: float,
+        tolerance: tuple[float, float],
     ) -> tuple[list[float], Any]:
         """Up to `count` steps from `time` towards `end`. Steps and times count multiples of `unit`.
 

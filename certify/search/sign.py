@@ -42,11 +42,7 @@ def _places(factors: list[Factor], arithmetic: Exact, spans: Sequence[Range]) ->
 
 
 def prove_sign(
-    function: Any,
-    ranges: Mapping[Any, Any],
-    parameters: Mapping[Any, Any] | None = None,
-    *,
-    claim: Sign | None = None,
+    function: Any, ranges: Mapping[Any, Any], parameters: Mapping[Any, Any] | None = None, *, claim: Sign | None = None
 ) -> SignResult:
     """Find the sign of a rational function, and its zeros with their orders, over a range for each variable.
 

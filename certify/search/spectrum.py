@@ -55,10 +55,7 @@ def find_exact(matrix: fmpq_mat) -> list[Eigenvalue]:
         stated = [
             Eigenvalue(_shortened(item.real, item), _shortened(item.imag, item), item.multiplicity) for item in found
         ]
-        for candidate in (
-            stated,
-            [Eigenvalue(padded(e.real), padded(e.imag), e.multiplicity) for e in found],
-        ):
+        for candidate in (stated, [Eigenvalue(padded(e.real), padded(e.imag), e.multiplicity) for e in found]):
             if next(overlaps(candidate), None) is None:
                 return sorted(candidate, reverse=True)
     raise Refusal("too-large", "two eigenvalues are too close to separate")

@@ -60,7 +60,9 @@ def _factor(excess: Any, order: int) -> Any:
 class Journey:
     """One set of solutions, followed as far as it is asked to go. `path` is the witness of `position`."""
 
-    def __init__(self, stepper: Stepper, box: Values, effort: Effort, deadline: float, most: int = MAX_STEPS_AT_ONCE) -> None:
+    def __init__(
+        self, stepper: Stepper, box: Values, effort: Effort, deadline: float, most: int = MAX_STEPS_AT_ONCE
+    ) -> None:
         self.stepper, self.effort, self.deadline = stepper, effort, deadline
         self.position: Position = stepper.start(box)
         self.path = Path(stepper.method, [])
@@ -111,7 +113,11 @@ class Journey:
             caution=self.caution,
             tolerance=self._tolerances(),
         )
-        if not steps or self._too_short(steps[0]) and (end is None or end - self.position.time > fmpq(*steps[0].as_integer_ratio())):
+        if (
+            not steps
+            or self._too_short(steps[0])
+            and (end is None or end - self.position.time > fmpq(*steps[0].as_integer_ratio()))
+        ):
             raise self._explained(Refusal("not-smooth", "the steps shrink to nothing, as they do at a pole"))
         left = math.inf if end is None else float(end - self.position.time)
         return steps[: 1 + int(np.searchsorted(np.cumsum(steps), left * (1 - 1e-9)))]
@@ -151,13 +157,19 @@ class Journey:
         """For each step, the factors by which it could grow and just meet the aims for truncation and for growth."""
         method, (relative, absolute) = self.stepper.method, self._tolerances()
         sizes = np.abs(floats(stretch.tubes)).max(axis=0)
-        allowed = relative * np.maximum(sizes, sizes.max(axis=1, keepdims=True) / (1 if method.wrapping == "ball" else 64)) + absolute
+        allowed = (
+            relative * np.maximum(sizes, sizes.max(axis=1, keepdims=True) / (1 if method.wrapping == "ball" else 64))
+            + absolute
+        )
         for_remainder = _factor((stretch.remainders / allowed).max(axis=1), method.order)
         loose = stretch.looseness
         if method.wrapping == "ball":
             # Once a step moves less than the set is wide, a shorter one is no tighter.
             radius = float(floats(stretch.end.error.radii)[self.stepper.moves].max())
-            motion = np.maximum(np.ptp(floats(stretch.tubes), axis=0)[:, self.stepper.moves].max(axis=1) / 2 - radius, radius / 4 + 1e-300)
+            motion = np.maximum(
+                np.ptp(floats(stretch.tubes), axis=0)[:, self.stepper.moves].max(axis=1) / 2 - radius,
+                radius / 4 + 1e-300,
+            )
             return for_remainder, np.maximum(_factor(loose[:, 0] / self.effort.looseness, 2), radius / motion / 2)
         # A frame passes its looseness through several matrix products. The first term's width is what the set's
         # own size costs, whatever the step; the others should not add much more.

@@ -55,7 +55,11 @@ def choose_arithmetic(name: str, precision: int | None) -> Intervals:
 
 
 def stopped(refusal: Refusal, journey: Journey) -> Stopped:
-    return Stopped(refusal, math.nextafter(float(journey.position.time) * journey.unit, 0), journey.stepper.enclosure(journey.position))
+    return Stopped(
+        refusal,
+        math.nextafter(float(journey.position.time) * journey.unit, 0),
+        journey.stepper.enclosure(journey.position),
+    )
 
 
 def cover(
@@ -157,7 +161,9 @@ def gather(pieces: Sequence[int | Piece]) -> tuple[Values, list[int | Path]]:
     return hull(np.stack(states, axis=1)), [piece.path if isinstance(piece, Piece) else piece for piece in pieces]
 
 
-def stated(box: Values, arithmetic: Intervals, resolution: Number | None = None, share: Fraction = Fraction(1, 50)) -> list[Enclosure]:
+def stated(
+    box: Values, arithmetic: Intervals, resolution: Number | None = None, share: Fraction = Fraction(1, 50)
+) -> list[Enclosure]:
     """With room for another machine's rounding, and short decimal ends; multiples of `resolution`, if given."""
     step = None if resolution is None else abs(fraction(resolution))
 
@@ -189,14 +195,19 @@ class TrajectoryResult(Result):
         return {"variables": self.variables, "reached": self.reached} | spelled
 
 
-def make_field(derivatives: Any, initial: Any, parameters: Mapping[Any, Any] | None) -> tuple[Function, list[tuple[str, str]]]:
+def make_field(
+    derivatives: Any, initial: Any, parameters: Mapping[Any, Any] | None
+) -> tuple[Function, list[tuple[str, str]]]:
     """The field, with time as its last variable, and both ends of each variable's start."""
     starts = {str(k): v for k, v in initial.items()} if isinstance(initial, Mapping) else None
     if isinstance(derivatives, Mapping):
         names = list(map(str, derivatives))
         if starts is None or set(starts) != set(names) or not names:
             unmatched = sorted(set(starts or ()) ^ set(names))
-            raise InputError("each variable needs a derivative and an initial value" + "".join(f"; {n!r} lacks one" for n in unmatched[:1]))
+            raise InputError(
+                "each variable needs a derivative and an initial value"
+                + "".join(f"; {n!r} lacks one" for n in unmatched[:1])
+            )
         source: Any = [part if hasattr(part, "free_symbols") else constant_text(part) for part in derivatives.values()]
         if any(isinstance(part, str) and "=" in part for part in source):
             raise InputError("a derivative is a formula, with no '='")
@@ -221,7 +232,13 @@ def make_field(derivatives: Any, initial: Any, parameters: Mapping[Any, Any] | N
 
 
 def _ends(name: str, value: Any) -> tuple[str, str]:
-    ends = value.split("..") if isinstance(value, str) else value if isinstance(value, list | tuple | np.ndarray) else [value]
+    ends = (
+        value.split("..")
+        if isinstance(value, str)
+        else value
+        if isinstance(value, list | tuple | np.ndarray)
+        else [value]
+    )
     if len(ends) not in (1, 2):
         raise InputError(f"the start of {name!r} must be a number, or a range with two ends")
     return constant_text(ends[0]), constant_text(ends[-1])
@@ -280,7 +297,12 @@ def integrate(
             ]
 
         return TrajectoryResult(
-            verdict=Verdict.PROVED, make_certificate=certificate, variables=names, state=state, range=whole, _tubes=tubes
+            verdict=Verdict.PROVED,
+            make_certificate=certificate,
+            variables=names,
+            state=state,
+            range=whole,
+            _tubes=tubes,
         )
 
     return conclude(TrajectoryResult, search_and_check, variables=names)

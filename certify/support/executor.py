@@ -15,7 +15,12 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 
 def run_tasks(
-    function: Callable[[T], R], tasks: Sequence[T], jobs: int | None = None
+    function: Callable[[T], R],
+    tasks: Sequence[T],
+    jobs: int | None = None,
+    *,
+    scheduler: str | None = None,
+    limits: Sequence[float | None] | None = None,
 ) -> Iterator[tuple[int, R | BaseException]]:
     """Start the tasks in order, and yield each one's index with its result or its exception as it ends.
 

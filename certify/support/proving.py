@@ -13,10 +13,7 @@ if TYPE_CHECKING:
 _STATUSES = {"proved": Exit.OK, "refuted": Exit.FAILED, "undecided": Exit.UNDECIDED}
 
 arithmetic_option = click.option(
-    "--arithmetic",
-    type=click.Choice(["fast", "arb"]),
-    default="fast",
-    help="Start on doubles (default) or on Arb.",
+    "--arithmetic", type=click.Choice(["fast", "arb"]), default="fast", help="Start on doubles (default) or on Arb."
 )
 
 

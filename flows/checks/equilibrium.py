@@ -56,7 +56,9 @@ def tangent_frame(subject: Subject, beta: fmpq) -> tuple[Frame, Any]:
 def check(statement: EquilibriumStatement, witness: SpectrumWitness, arithmetic: Intervals) -> Verdict:
     """The field is defined at the tokens, and is exactly 0 there or is not. Only an equilibrium is linearised."""
     beta = exact(statement.beta)
-    require({len(row) for row in statement.residual} == {statement.tokens.dimension}, "the residual has the wrong shape")
+    require(
+        {len(row) for row in statement.residual} == {statement.tokens.dimension}, "the residual has the wrong shape"
+    )
     residual = [pair for row in statement.residual for pair in row]
     verdict = check_residual(residual_graph(statement, beta), residual, arithmetic)
     if statement.linearisation is not None:

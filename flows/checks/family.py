@@ -22,11 +22,7 @@ from flows.checks.subject import describe_sizes
 from flows.field import Kernel, describe_flow, field
 
 Form = Literal["one-cluster", "antipodal", "two-cluster"]
-_WORDS = {
-    "one-cluster": "in one cluster",
-    "antipodal": "at opposite points",
-    "two-cluster": "at inner product -1/beta",
-}
+_WORDS = {"one-cluster": "in one cluster", "antipodal": "at opposite points", "two-cluster": "at inner product -1/beta"}
 
 
 class FamilyStatement(Record):

@@ -38,7 +38,9 @@ def motion_of(starts: Starts, arithmetic: Intervals) -> Motion:
     return Motion(starts, arithmetic.doubles([1.0]), arithmetic)
 
 
-def check_trapped(motion: Motion, piece: Values, last: Values, clusters: Clusters, direction: Sequence[str] | None) -> None:
+def check_trapped(
+    motion: Motion, piece: Values, last: Values, clusters: Clusters, direction: Sequence[str] | None
+) -> None:
     """For the solutions from `piece` of the starting box, which are in `last` at some time."""
     configuration, tokens, betas = motion.configuration, motion.tokens(last), motion.betas(piece)
     rows = sorted(row for cluster in clusters for row in cluster)

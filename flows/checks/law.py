@@ -33,20 +33,15 @@ def overlap_rate(kernel: Kernel, sizes: tuple[int, int], c: Any, beta: Any) -> A
 def rate_function(statement: LawStatement) -> Function:
     fixed = None if statement.beta is None else exact(statement.beta)
     return Function(
-        lambda c, beta: overlap_rate(statement.kernel, statement.sizes, c, beta if fixed is None else fixed),
-        VARIABLES,
+        lambda c, beta: overlap_rate(statement.kernel, statement.sizes, c, beta if fixed is None else fixed), VARIABLES
     )
 
 
 def check(statement: LawStatement, witness: NoWitness, _: Intervals) -> Verdict:
     """The formula and the field's rate are one rational function of c, beta and the kernel's exponentials."""
-    gap, arithmetic = (
-        difference(Function(statement.law, VARIABLES), rate_function(statement)),
-        Exact(VARIABLES),
-    )
+    gap, arithmetic = (difference(Function(statement.law, VARIABLES), rate_function(statement)), Exact(VARIABLES))
     require(
-        Exact(VARIABLES).run_on_variables(gap.graph).regularity > Regularity.UNDEFINED,
-        "the law is defined nowhere",
+        Exact(VARIABLES).run_on_variables(gap.graph).regularity > Regularity.UNDEFINED, "the law is defined nowhere"
     )
     check_zero(gap.graph, arithmetic)
     require({op for op, _ in arithmetic.conditions} <= {"reciprocal"}, "a law has only divisions and exponentials")

@@ -60,12 +60,7 @@ def check_isolated(matrix: Any, frame: Frame, arithmetic: Intervals) -> None:
 
 
 def check_linearisation(
-    stated: Linearisation,
-    basis: Basis | None,
-    graph: Graph,
-    inputs: Values,
-    frame: Frame,
-    arithmetic: Intervals,
+    stated: Linearisation, basis: Basis | None, graph: Graph, inputs: Values, frame: Frame, arithmetic: Intervals
 ) -> None:
     matrix = tangent_matrix(graph, inputs, arithmetic, exactly=not stated.grouped)
     eigenvalues = [Eigenvalue.load(item) for item in stated.spectrum]

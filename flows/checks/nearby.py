@@ -16,11 +16,7 @@ from certify.graph.tracing import trace
 from certify.numbers import Enclosure, exact
 from certify.results import Verdict, require
 from flows.checks.frame import Frame, Setting
-from flows.checks.linearisation import (
-    Linearisation,
-    check_linearisation,
-    describe_linearisation,
-)
+from flows.checks.linearisation import Linearisation, check_linearisation, describe_linearisation
 from flows.checks.subject import describe_rows, describe_sizes
 from flows.field import Kernel, describe_flow, field, on_sphere
 
@@ -68,8 +64,7 @@ class Clusters:
         w_k x_k[a] f_k[b]: a triangular system whose diagonal entries w_a x_a[a] are not 0.
         """
         return Function(
-            lambda u: field(self.points(u), self.frame.sizes, self.kernel, self.beta)[self.free],
-            self.unknowns,
+            lambda u: field(self.points(u), self.frame.sizes, self.kernel, self.beta)[self.free], self.unknowns
         )
 
     def positions(self, root: Values, arithmetic: Intervals) -> list[Enclosure]:
@@ -90,8 +85,7 @@ def check(statement: NearbyStatement, witness: NearbyWitness, arithmetic: Interv
     require(shape == [len(frame.pivots)] * len(frame.sizes), "the positions have the wrong shape")
     stated = [Enclosure.read(pair) for row in statement.positions for pair in row]
     require(
-        all(map(Enclosure.covers, stated, clusters.positions(root, arithmetic))),
-        "a cluster is not where it is stated",
+        all(map(Enclosure.covers, stated, clusters.positions(root, arithmetic))), "a cluster is not where it is stated"
     )
     if statement.linearisation is not None:
         check_linearisation(statement.linearisation, witness.basis, clusters.linearised(), root, frame, arithmetic)

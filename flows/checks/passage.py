@@ -31,7 +31,9 @@ class PassageWitness(Record):
 
 def set_up(statement: PassageStatement, law: str, arithmetic: Intervals) -> tuple[Equation, Values]:
     """The time as a function of s, where c = from + s (to - from). The field itself cancels too badly near c*."""
-    law_check.check(law_check.LawStatement(statement.kernel, statement.sizes, law, statement.beta), NoWitness(), arithmetic)
+    law_check.check(
+        law_check.LawStatement(statement.kernel, statement.sizes, law, statement.beta), NoWitness(), arithmetic
+    )
     if not (arithmetic.magnitude(enclose_constants(statement.overlaps, arithmetic)) < 1).all():
         raise InputError("both inner products must lie strictly between -1 and 1, where two distinct clusters move")
 
@@ -60,7 +62,9 @@ def describe(statement: PassageStatement, verdict: Verdict) -> str:
     opening = f"{describe_flow(statement.kernel, statement.beta)}, two perfect clusters of {m} and {k} tokens"
     if verdict == Verdict.PROVED:
         return f"{opening} pass from inner product {first} to {last} in a time within {Enclosure(lo, hi)}."
-    return f"{opening} never pass from inner product {first} to {last}: they go the other way, in {Enclosure(-hi, -lo)}."
+    return (
+        f"{opening} never pass from inner product {first} to {last}: they go the other way, in {Enclosure(-hi, -lo)}."
+    )
 
 
 KIND = Kind("flow-passage", 1, PassageStatement, PassageWitness, check, describe)

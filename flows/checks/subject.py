@@ -73,7 +73,9 @@ class Configuration:
             require(len(rows[0]) == tokens.dimension, "the rows do not have the stated dimension")
         else:
             if variant.heads or not 0 < len(tokens.gram) <= MAX_TOKENS:
-                raise InputError(f"a Gram matrix has 1 to {MAX_TOKENS} rows, and gives Q, K and V no coordinates to act on")
+                raise InputError(
+                    f"a Gram matrix has 1 to {MAX_TOKENS} rows, and gives Q, K and V no coordinates to act on"
+                )
             factored = factor_gram([list(map(exact, row)) for row in tokens.gram], tokens.dimension)
             spare = tokens.dimension - len(factored.pivots)
             rows, metric = [row + [fmpq(0)] * spare for row in factored.rows], factored.metric + [fmpq(1)] * spare

@@ -34,7 +34,9 @@ def _trapped(condition: object, advice: str) -> None:
         raise Refusal("not-trapped", advice)
 
 
-def check_one_cluster(tokens: Values, direction: Sequence[fmpq], kernel: Kernel, beta: Values, arithmetic: Intervals) -> None:
+def check_one_cluster(
+    tokens: Values, direction: Sequence[fmpq], kernel: Kernel, beta: Values, arithmetic: Intervals
+) -> None:
     """The one-cluster lemma. Let w be a unit vector with <x_i, w> >= h > 0 for all i, and let the kernel be
     positive on [2 h^2 - 1, 1]. Then the tokens converge to one point.
 
@@ -42,7 +44,9 @@ def check_one_cluster(tokens: Values, direction: Sequence[fmpq], kernel: Kernel,
     """
     require(kernel.name in ("polynomial", "softmax"), "the lemma is for the polynomial and softmax kernels")
     require(len(direction) == tokens.shape[2], "the direction has the wrong length")
-    heights = _enclose(lambda x: x.reshape(tokens.shape[1:]) @ on_sphere(certify.constant(direction)), arithmetic, tokens)
+    heights = _enclose(
+        lambda x: x.reshape(tokens.shape[1:]) @ on_sphere(certify.constant(direction)), arithmetic, tokens
+    )
     least = heights[0].min(keepdims=True)
     _trapped((least > 0).all(), "the tokens are not within one open hemisphere")
     if kernel.name == "polynomial":
@@ -110,6 +114,9 @@ def check_separate_clusters(
         return np.stack(rows)
 
     positive = _enclose(margins, arithmetic, bounds, beta, shares)[0] > 0
-    by_energy, (contracts, stays_apart, by_drift) = positive[:2].all(axis=0), positive[2:].reshape(-1, 3, len(_WIDENINGS)).all(axis=0)
+    by_energy, (contracts, stays_apart, by_drift) = (
+        positive[:2].all(axis=0),
+        positive[2:].reshape(-1, 3, len(_WIDENINGS)).all(axis=0),
+    )
     gaps_are_bounded = by_energy | (by_drift & (len(groups) == 2))
     _trapped((contracts & stays_apart & gaps_are_bounded).any(), "the groups are not yet tight enough for their gaps")

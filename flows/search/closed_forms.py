@@ -53,12 +53,7 @@ def closed_form(
             raise InputError(f"{len(counts)} clusters at inner product -1/beta need beta >= {len(counts) - 1}")
         overlap /= exact(beta)
     gram = [[1 if i == j else overlap for j in range(len(counts))] for i in range(len(counts))]
-    options: dict[str, Any] = {
-        "kernel": kernel,
-        "power": power,
-        "dimension": dimension,
-        "arithmetic": arithmetic,
-    }
+    options: dict[str, Any] = {"kernel": kernel, "power": power, "dimension": dimension, "arithmetic": arithmetic}
     return equilibrium(gram, beta, sizes=counts, gram=True, **options)
 
 

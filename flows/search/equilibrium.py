@@ -27,7 +27,9 @@ def equilibrium(tokens: Any, beta: Number, *, arithmetic: str = "fast", **model:
     def search_and_check() -> EquilibriumResult:
         flat, used = find_residual(residual_graph(subject, sharpness), rungs)
         if flat is None:
-            raise InputError("the field is undefined at these tokens: a token's weights sum to 0, or the kernel has no value")
+            raise InputError(
+                "the field is undefined at these tokens: a token's weights sum to 0, or the kernel has no value"
+            )
         residual, findings = [flat[i : i + dimension] for i in range(0, len(flat), dimension)], Findings()
         if set(flat) == {("0", "0")}:
             frame, setting = tangent_frame(subject, sharpness)
@@ -38,7 +40,9 @@ def equilibrium(tokens: Any, beta: Number, *, arithmetic: str = "fast", **model:
                     break
                 except Refusal as refusal:
                     findings = Findings(not_shown=refusal)
-        statement = EquilibriumStatement(**subject.parts(), beta=spell(sharpness), residual=residual, linearisation=findings.stated)
+        statement = EquilibriumStatement(
+            **subject.parts(), beta=spell(sharpness), residual=residual, linearisation=findings.stated
+        )
         certificate = KIND.establish(statement, SpectrumWitness(findings.basis), used)
         enclosures = [list(map(Enclosure.read, row)) for row in residual]
         return EquilibriumResult.of(certificate, residual=enclosures, **findings.fields())

@@ -23,7 +23,9 @@ from flows.model import Model
 from flows.search.state import read_starts
 
 DEFAULT_HORIZON = 2_000
-_SCOUT_AFTER = 30  # a proof still open by this time, or ten times as many steps, asks a float run whether it is worth going on
+_SCOUT_AFTER = (
+    30  # a proof still open by this time, or ten times as many steps, asks a float run whether it is worth going on
+)
 _QUICK = Effort(1e-10, 0.1)
 _FOR_SETS = Effort(1e-9, 0.004)
 _HOPELESS_RADIUS = {"ball": 0.006, "frame": 0.2}
@@ -106,12 +108,20 @@ def _scout(starts: Starts, beta: float, horizon: float) -> float:
     groups = simulation.clusters
     centres = simulation.state[[group[0] for group in groups]]
     nearest = (centres @ centres.T - 3 * np.eye(len(groups))).max()
-    seen = f"{len(groups)} clusters, {groups}, whose largest inner product is {nearest:.6g}" if groups[1:] else "1 cluster"
-    raise Refusal("not-trapped", f"no trapping test passes. In floats, which prove nothing, t = {horizon:g} shows {seen}")
+    seen = (
+        f"{len(groups)} clusters, {groups}, whose largest inner product is {nearest:.6g}" if groups[1:] else "1 cluster"
+    )
+    raise Refusal(
+        "not-trapped", f"no trapping test passes. In floats, which prove nothing, t = {horizon:g} shows {seen}"
+    )
 
 
 def find_fate(
-    starts: Starts, arithmetic: Intervals, timeout: float, horizon: float = DEFAULT_HORIZON, effort: Effort | None = None
+    starts: Starts,
+    arithmetic: Intervals,
+    timeout: float,
+    horizon: float = DEFAULT_HORIZON,
+    effort: Effort | None = None,
 ) -> tuple[Clusters, FateWitness]:
     """Quick steps first, then the tightest, then a frame, unless `effort` is given."""
     motion, deadline = motion_of(starts, arithmetic), time.process_time() + timeout
@@ -137,7 +147,11 @@ def find_fate(
             if found := trap(motion, piece, journey.stepper.enclosure(journey.position)):
                 return found[0], Trapped(journey.path, found[1])
             now = float(journey.position.time)
-            if (now > min(_SCOUT_AFTER, horizon) or journey.taken > 10 * _SCOUT_AFTER) and not scouted and arithmetic.name == "fast":
+            if (
+                (now > min(_SCOUT_AFTER, horizon) or journey.taken > 10 * _SCOUT_AFTER)
+                and not scouted
+                and arithmetic.name == "fast"
+            ):
                 scouted.append(_scout(starts, float(floats(middle(motion.betas(piece), arithmetic))[0]), horizon))
             hopeless = floats(journey.position.error.radii)[: motion.size].max() > widest
             if hopeless or now > horizon or (scouted and now > 2 * scouted[0] + _SCOUT_AFTER):

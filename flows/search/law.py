@@ -68,9 +68,7 @@ def law(
 
     def search_and_check() -> LawResult:
         formula = _derive(
-            chosen,
-            (m, k),
-            sympy.Symbol("beta") if fixed is None else sympy.Rational(int(fixed.p), int(fixed.q)),
+            chosen, (m, k), sympy.Symbol("beta") if fixed is None else sympy.Rational(int(fixed.p), int(fixed.q))
         )
         statement = LawStatement(
             chosen, (m, k), str(formula).replace("E", "exp(1)"), None if fixed is None else spell(fixed)

@@ -16,13 +16,7 @@ from flows.checks.frame import Frame
 from flows.checks.nearby import KIND, Clusters, NearbyStatement, NearbyWitness
 from flows.field import Kernel, on_sphere
 from flows.search.equilibrium import equilibrium
-from flows.search.linearisation import (
-    RESOLUTION,
-    EquilibriumResult,
-    Findings,
-    find_linearisation,
-    zero_residual,
-)
+from flows.search.linearisation import RESOLUTION, EquilibriumResult, Findings, find_linearisation, zero_residual
 from flows.simulation import clusters as group_tokens
 from flows.tokens import cluster_sizes, read_tokens, unit_floats
 
@@ -72,10 +66,7 @@ def nearby_equilibrium(
         witness = NearbyWitness(pivots, frame.charts, negative, found.witness(), findings.basis)
         residual = zero_residual(len(masses), frame.dimension)
         return EquilibriumResult.of(
-            KIND.establish(statement, witness, used),
-            residual=residual,
-            positions=positions,
-            **findings.fields(),
+            KIND.establish(statement, witness, used), residual=residual, positions=positions, **findings.fields()
         )
 
     return conclude(EquilibriumResult, search_and_check)

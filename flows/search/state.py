@@ -38,7 +38,9 @@ class PassageResult(Result):
 
 def read_starts(tokens: Any, beta: Any, radius: Number, model: Model) -> Starts:
     lo, hi = Enclosure.read(beta).spelled()
-    return Starts(**read_subject(tokens, **model).parts(), beta=lo if lo == hi else (lo, hi), radius=spell(exact(radius)))
+    return Starts(
+        **read_subject(tokens, **model).parts(), beta=lo if lo == hi else (lo, hi), radius=spell(exact(radius))
+    )
 
 
 def enclose(
@@ -57,7 +59,11 @@ def enclose(
 
     `resolution` rounds the stated bounds outward to its multiples, so that they are the same on every machine.
     """
-    starts, end, chosen = read_starts(tokens, beta, radius, model), exact(until), choose_arithmetic(arithmetic, precision)
+    starts, end, chosen = (
+        read_starts(tokens, beta, radius, model),
+        exact(until),
+        choose_arithmetic(arithmetic, precision),
+    )
 
     def search_and_check() -> StateResult:
         motion = Motion(starts, chosen.rationals([end]), chosen)
@@ -65,8 +71,12 @@ def enclose(
         rows = motion.tokens(last).swapaxes(0, 1)
         state = [stated(rows[owner], chosen, resolution, _ROOM) for owner in motion.configuration.owners]
         texts = [[side.spelled() for side in row] for row in state]
-        statement = StateStatement(**starts.parts(), beta=starts.beta, radius=starts.radius, until=spell(end), state=texts)
-        return StateResult.of(KIND.certificate(Verdict.PROVED, statement, TrajectoryWitness(witness), chosen), state=state)
+        statement = StateStatement(
+            **starts.parts(), beta=starts.beta, radius=starts.radius, until=spell(end), state=texts
+        )
+        return StateResult.of(
+            KIND.certificate(Verdict.PROVED, statement, TrajectoryWitness(witness), chosen), state=state
+        )
 
     return conclude(StateResult, search_and_check)
 
@@ -89,7 +99,9 @@ def passage(
 
     (m, k), chosen = cluster_sizes(sizes, 2), choose_arithmetic(arithmetic, precision)
     overlaps = (constant_text(start), constant_text(end))
-    statement = passage_check.PassageStatement(Kernel.named(kernel, power), (m, k), spell(exact(beta)), overlaps, ("0", "0"))
+    statement = passage_check.PassageStatement(
+        Kernel.named(kernel, power), (m, k), spell(exact(beta)), overlaps, ("0", "0")
+    )
 
     def search_and_check() -> PassageResult:
         formula = law((m, k), beta, kernel=kernel, power=power)
@@ -100,9 +112,14 @@ def passage(
         except Refusal as refusal:
             if refusal.reason == "timeout":
                 raise
-            raise Refusal("stalls", "dc/dt may be 0 or undefined on the way, and the clusters cannot pass there") from None
+            raise Refusal(
+                "stalls", "dc/dt may be 0 or undefined on the way, and the clusters cannot pass there"
+            ) from None
         (time,) = stated(last, chosen, resolution, _ROOM)
         statement.time = time.spelled()
-        return PassageResult.of(passage_check.KIND.establish(statement, passage_check.PassageWitness(formula.law, pieces), chosen), time=time)
+        return PassageResult.of(
+            passage_check.KIND.establish(statement, passage_check.PassageWitness(formula.law, pieces), chosen),
+            time=time,
+        )
 
     return conclude(PassageResult, search_and_check)

@@ -86,10 +86,14 @@ class _Explorer:
         return -1 / beta - max(a @ b for i, a in enumerate(centres) for b in centres[:i])
 
 
-def _bisect(fate_at: Callable[[Fraction], Clusters | None], lo: Fraction, hi: Fraction, width: Fraction) -> tuple[Fraction, Fraction, Sequence[Clusters]]:
+def _bisect(
+    fate_at: Callable[[Fraction], Clusters | None], lo: Fraction, hi: Fraction, width: Fraction
+) -> tuple[Fraction, Fraction, Sequence[Clusters]]:
     lower, upper = fate_at(lo), fate_at(hi)
     if lower is None or upper is None:
-        raise Refusal("not-trapped", f"no trapping test passes at beta = {spell(hi if lower else lo)}; `fate` says more")
+        raise Refusal(
+            "not-trapped", f"no trapping test passes at beta = {spell(hi if lower else lo)}; `fate` says more"
+        )
     if lower == upper:
         raise Refusal("same-fate", f"in floats both ends have the fate {lower}; it may still change twice in between")
     while hi - lo > width:
@@ -116,7 +120,10 @@ def _secant(explorer: _Explorer, lo: Fraction, hi: Fraction, groups: Clusters, w
         if abs(root - b) > 1000 * _FLOAT_LIMIT:
             break
         (a, gap_a), (b, gap_b) = (b, gap_b), (root, explorer.gap(root, groups, until))
-    raise Refusal("no-convergence", f"the change near beta = {float(lo)!r} is not a simple crossing of c*; ask for a wider bracket")
+    raise Refusal(
+        "no-convergence",
+        f"the change near beta = {float(lo)!r} is not a simple crossing of c*; ask for a wider bracket",
+    )
 
 
 def threshold(
@@ -136,7 +143,9 @@ def threshold(
     def search_and_check() -> ThresholdResult:
         deadline = time.process_time() + timeout
         explorer = _Explorer(subject, fast, 2.0**-54)
-        lo, hi, fates = _bisect(explorer.float_fate, Fraction(span.lo), Fraction(span.hi), max(wanted / 8, _FLOAT_LIMIT))
+        lo, hi, fates = _bisect(
+            explorer.float_fate, Fraction(span.lo), Fraction(span.hi), max(wanted / 8, _FLOAT_LIMIT)
+        )
         centre = (lo + hi) / 2
         if wanted / 8 < _FLOAT_LIMIT:
             centre = _secant(_Explorer(subject, precise, tolerance), lo, hi, max(fates, key=len), wanted)
@@ -159,7 +168,9 @@ def threshold(
         if below == above:
             raise Refusal("same-fate", "both ends of the bracket that floats suggested have the same proved fate")
         statement = ThresholdStatement(**subject.parts(), bracket=bracket.spelled(), clusters=(below, above))
-        certificate = KIND.certificate(Verdict.PROVED, statement, ThresholdWitness((lower_witness, upper_witness)), chosen)
+        certificate = KIND.certificate(
+            Verdict.PROVED, statement, ThresholdWitness((lower_witness, upper_witness)), chosen
+        )
         return ThresholdResult.of(certificate, bracket=bracket, clusters=(below, above))
 
     return conclude(ThresholdResult, search_and_check)

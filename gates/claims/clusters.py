@@ -22,28 +22,20 @@ def with_spectrum(result: Any, multiplicities: dict[Any, int]) -> Result:
     return result
 
 
-@claim(
-    "T1",
-    "At beta = 5/3, p = 2, 6 + 6 tokens at inner product -3/5 have residual exactly 0.",
-    source=CLUSTER_NOTE,
-)
+@claim("T1", "At beta = 5/3, p = 2, 6 + 6 tokens at inner product -3/5 have residual exactly 0.", source=CLUSTER_NOTE)
 def two_clusters() -> Result:
     return flows.equilibrium([[1, 0, 0], ["-3/5", "4/5", 0]], "5/3", sizes=(6, 6))
 
 
 @claim(
-    "T1-family",
-    "For every beta > 1, 6 + 6 tokens at inner product -1/beta are an equilibrium.",
-    source=CLUSTER_NOTE,
+    "T1-family", "For every beta > 1, 6 + 6 tokens at inner product -1/beta are an equilibrium.", source=CLUSTER_NOTE
 )
 def two_clusters_for_every_beta() -> Result:
     return flows.closed_form("two-cluster", "(1..inf)")
 
 
 @claim(
-    "T2",
-    "At beta = 1/2, p = 2, 6 + 6 antipodal tokens have residual exactly 0, and are unstable.",
-    source=CLUSTER_NOTE,
+    "T2", "At beta = 1/2, p = 2, 6 + 6 antipodal tokens have residual exactly 0, and are unstable.", source=CLUSTER_NOTE
 )
 def antipodal_pair() -> Result:
     return with_spectrum(flows.closed_form("antipodal", "1/2"), {"1/5": 2, 0: 2, "-4/5": 20})
@@ -150,7 +142,6 @@ def reduced_law() -> list[Result]:
     published = certify.prove_identity(law.law, "2*(1 + beta*c)^2*(1 - c^2)/((1 + beta)^2 + (1 + beta*c)^2)")
     sign = certify.prove_sign(law.law, {"c": "(-1..1)", "beta": "(1..inf)"}, claim="nonnegative")
     confirm(
-        [(zero.factor, zero.order) for zero in sign.zeros] == [("c*beta + 1", 2)],
-        "c* is the only zero, and double",
+        [(zero.factor, zero.order) for zero in sign.zeros] == [("c*beta + 1", 2)], "c* is the only zero, and double"
     )
     return [law, published, sign]

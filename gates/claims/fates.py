@@ -18,8 +18,16 @@ TWO_CLUSTERS = [[0, 1, 2, 3, 4, 5, 6, 8, 10, 11], [7, 9]]
 SAME_CLUSTER = "0.999"
 
 NOTES = [
-    Note("open", "That the fate of the 12-token start changes only once as beta grows.", "A bracket proves one change; the 8-token start has three."),
-    Note("open", "The fate of softmax runs whose clusters never come within one hemisphere.", "The one-cluster lemma needs a hemisphere."),
+    Note(
+        "open",
+        "That the fate of the 12-token start changes only once as beta grows.",
+        "A bracket proves one change; the 8-token start has three.",
+    ),
+    Note(
+        "open",
+        "The fate of softmax runs whose clusters never come within one hemisphere.",
+        "The one-cluster lemma needs a hemisphere.",
+    ),
 ]
 
 
@@ -43,7 +51,10 @@ def looks_like(count: int, beta: Any, until: int, **options: Any) -> Result:
         inner = inner_products(result.state)
         close, apart = inner[..., 0] > Fraction(SAME_CLUSTER), inner[..., 1] < Fraction(SAME_CLUSTER)
         groups = np.unique(close, axis=0)
-        confirm((close | apart).all() and len(groups) == count and (groups.sum(axis=0) == 1).all(), f"t = {until} has {count} clusters")
+        confirm(
+            (close | apart).all() and len(groups) == count and (groups.sum(axis=0) == 1).all(),
+            f"t = {until} has {count} clusters",
+        )
     return result
 
 
@@ -69,7 +80,10 @@ def threshold_is_the_budget() -> list[Result]:
     for beta, after, before in (("2.2", 1300, 10**4), ("2.5", 1120, 1300), ("2.7", 1000, 1120), ("3", 0, 1000)):
         overlap = -1 / Fraction(beta) + Fraction(1, 1000)
         passage = flows.passage((6, 6), beta, overlap, SAME_CLUSTER, resolution="1e-4")
-        confirm(passage.time is None or after < passage.time.lo < passage.time.hi < before, f"the time is in ({after}, {before})")
+        confirm(
+            passage.time is None or after < passage.time.lo < passage.time.hi < before,
+            f"the time is in ({after}, {before})",
+        )
         results += [ends_as([[0, 1]], [[1, overlap], [overlap, 1]], beta, gram=True, sizes=(6, 6)), passage]
     return results
 
@@ -129,11 +143,19 @@ def open_basins() -> list[Result]:
 def not_lyapunov_stable() -> list[Result]:
     law = flows.law((6, 6), "5/3")
     passage = flows.passage((6, 6), "5/3", "-599/1000", 0, resolution="1e-7")
-    confirm(passage.time is None or Enclosure.read("1976.7964935..1976.7964936").covers(passage.time), "the time is that one")
+    confirm(
+        passage.time is None or Enclosure.read("1976.7964935..1976.7964936").covers(passage.time),
+        "the time is that one",
+    )
     return [certify.prove_sign(law.law, {"c": "(-3/5..1)"}, claim="positive"), law, passage]
 
 
-@claim("fate-softmax", "Under softmax at beta = 6, the 12-token start has 3 clusters at t = 50, and yet ends in one.", source=OURS, cost=4)
+@claim(
+    "fate-softmax",
+    "Under softmax at beta = 6, the 12-token start has 3 clusters at t = 50, and yet ends in one.",
+    source=OURS,
+    cost=4,
+)
 def softmax_merges() -> list[Result]:
     return [ends_as(EVERYONE, flows.start("12x3"), 6, kernel="softmax"), looks_like(3, 6, 50, kernel="softmax")]
 
@@ -148,8 +170,12 @@ def orthonormal_tokens() -> list[Result]:
     results = []
     for unnormalised, value in ((False, "0.479486782185"), (True, "0.832087876469")):
         divisor = "4" if unnormalised else "exp(1) + 3*exp(rho)"
-        scalar = certify.integrate({"rho": f"2*exp(rho)*(1 - rho)*(3*rho + 1)/({divisor})"}, {"rho": 0}, 1, precision=128, resolution="1e-15")
-        tokens = flows.enclose(np.eye(4, dtype=int), 1, 1, kernel="softmax", unnormalised=unnormalised, precision=80, resolution="1e-15")
+        scalar = certify.integrate(
+            {"rho": f"2*exp(rho)*(1 - rho)*(3*rho + 1)/({divisor})"}, {"rho": 0}, 1, precision=128, resolution="1e-15"
+        )
+        tokens = flows.enclose(
+            np.eye(4, dtype=int), 1, 1, kernel="softmax", unnormalised=unnormalised, precision=80, resolution="1e-15"
+        )
         if scalar.proved and tokens.proved:
             found = np.array([*scalar.state, *inner_products(tokens.state)[np.triu_indices(4, 1)]])
             confirm((abs(found - Fraction(value)) < Fraction(5, 10**13)).all(), f"the inner product rounds to {value}")

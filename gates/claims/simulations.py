@@ -1,6 +1,5 @@
 """Measured claims about where tokens go. Each is a float run, and none is a proof."""
 
-
 import flows
 from gates.claims import CLUSTER_NOTE
 from gates.registry import Measurement, claim
@@ -24,9 +23,7 @@ def metastable_run() -> list[Measurement]:
 
 def _clusters_at_50(label: str, expected: int, beta: int, **kernel: object) -> Measurement:
     return Measurement(
-        f"clusters at {label}",
-        len(flows.simulate(flows.start("12x3"), beta, 50, **kernel).clusters),
-        expected,
+        f"clusters at {label}", len(flows.simulate(flows.start("12x3"), beta, 50, **kernel).clusters), expected
     )
 
 
@@ -48,7 +45,4 @@ def polynomial_kernel_clusters() -> list[Measurement]:
     expect="holds",
 )
 def softmax_clusters() -> list[Measurement]:
-    return [
-        _clusters_at_50("beta = 1", 1, 1, kernel="softmax"),
-        _clusters_at_50("beta = 6", 3, 6, kernel="softmax"),
-    ]
+    return [_clusters_at_50("beta = 1", 1, 1, kernel="softmax"), _clusters_at_50("beta = 6", 3, 6, kernel="softmax")]

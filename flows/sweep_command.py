@@ -1,0 +1,1 @@
+COMMANDS: list = []  # type: ignore[type-arg]
