@@ -7,13 +7,12 @@ import click
 import certify
 from certify import root_commands
 from certify.support.command import main
-from certify.support.errors import InputError
-from certify.support.proving import arithmetic_option, proving_options, report
+from certify.support.proving import arithmetic_option, integration_options, proving_options, report
 
 
 @click.group()
 def commands() -> None:
-    """Prove things about roots, signs and spectra."""
+    """Prove things about roots, signs, spectra and trajectories."""
 
 
 # Unknown options are let through so that a formula may start with a minus sign.
@@ -35,14 +34,7 @@ def commands() -> None:
 @proving_options
 def sign(expression: str, bindings: tuple[str, ...], claim: Any, as_json: bool, out: str | None) -> None:
     """Find the sign of a rational function over whole ranges, and the orders of its zeros."""
-    values: dict[str, str] = {}
-    for binding in bindings:
-        name, equals, value = (part.strip() for part in binding.partition("="))
-        if not equals or name in values:
-            raise InputError(f"--for {binding}: expected NAME=LO..HI or NAME=VALUE, once for each name")
-        values[name] = value
-    ranges = {name: value for name, value in values.items() if ".." in value}
-    fixed = {name: value for name, value in values.items() if name not in ranges}
+    ranges, fixed = root_commands.read_bindings(bindings)
     report(certify.prove_sign(expression, ranges, fixed, claim=claim), as_json, out)
 
 
@@ -53,6 +45,15 @@ def sign(expression: str, bindings: tuple[str, ...], claim: Any, as_json: bool, 
 def spectrum(matrix_file: str, arithmetic: str, as_json: bool, out: str | None) -> None:
     """Enclose the eigenvalues of a matrix, with multiplicities. An entry may be a range, LO..HI."""
     report(certify.prove_spectrum(matrix_file, arithmetic=arithmetic), as_json, out)
+
+
+@commands.command()
+@click.argument("problem_file", metavar="PROBLEM.toml")
+@integration_options
+@proving_options
+def integrate(problem_file: str, as_json: bool, out: str | None, **options: Any) -> None:
+    """Enclose the solutions of an ODE, at the end time and throughout."""
+    report(certify.integrate_file(problem_file, **options), as_json, out)
 
 
 for command in root_commands.COMMANDS:

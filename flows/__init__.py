@@ -10,7 +10,11 @@ __getattr__, __all__ = lazy_names(
         "search.equilibrium": "equilibrium isolate",
         "search.closed_forms": "closed_form",
         "search.nearby": "nearby_equilibrium",
+        "search.state": "enclose passage",
+        "search.fate": "fate",
+        "search.threshold": "threshold",
         "search.census": "census",
+        "sweeping.sweep": "sweep",
         "tokens": "start",
     },
 )

@@ -13,11 +13,16 @@ if TYPE_CHECKING:
 _STATUSES = {"proved": Exit.OK, "refuted": Exit.FAILED, "undecided": Exit.UNDECIDED}
 
 arithmetic_option = click.option(
-    "--arithmetic",
-    type=click.Choice(["fast", "arb"]),
-    default="fast",
-    help="Start on doubles (default) or on Arb.",
+    "--arithmetic", type=click.Choice(["fast", "arb"]), default="fast", help="Start on doubles (default) or on Arb."
 )
+
+
+def integration_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    precision = click.option("--precision", type=int, help="Use Arb, with this many bits.")
+    timeout = click.option(
+        "--timeout", type=click.FloatRange(0, min_open=True), default=120, show_default=True, help="CPU seconds."
+    )
+    return arithmetic_option(precision(timeout(command)))
 
 
 def proving_options(command: Callable[..., Any]) -> Callable[..., Any]:

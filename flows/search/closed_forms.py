@@ -11,8 +11,8 @@ from certify.numbers import Range, exact
 from certify.results import Refusal, conclude
 from certify.search.spectrum import find_exact
 from certify.support.errors import InputError
-from flows.checks.equilibrium import MAX_DIMENSION
 from flows.checks.family import KIND, FamilyStatement, Form, constant_tangent_matrix, is_decoupled
+from flows.checks.subject import MAX_DIMENSION
 from flows.field import Kernel
 from flows.search.equilibrium import equilibrium
 from flows.search.linearisation import EquilibriumResult, loaded, zero_residual
@@ -53,12 +53,7 @@ def closed_form(
             raise InputError(f"{len(counts)} clusters at inner product -1/beta need beta >= {len(counts) - 1}")
         overlap /= exact(beta)
     gram = [[1 if i == j else overlap for j in range(len(counts))] for i in range(len(counts))]
-    options: dict[str, Any] = {
-        "kernel": kernel,
-        "power": power,
-        "dimension": dimension,
-        "arithmetic": arithmetic,
-    }
+    options: dict[str, Any] = {"kernel": kernel, "power": power, "dimension": dimension, "arithmetic": arithmetic}
     return equilibrium(gram, beta, sizes=counts, gram=True, **options)
 
 

@@ -62,13 +62,13 @@ def law(
 ) -> LawResult:
     """Derive dc/dt for two perfect clusters of these sizes, in c and beta, and prove that it follows from the field."""
     chosen, (m, k) = Kernel.named(kernel, power), cluster_sizes(sizes, 2)
+    if chosen.formula is not None:
+        raise InputError("the law is derived for the polynomial and softmax kernels")
     fixed = None if beta is None else exact(beta)
 
     def search_and_check() -> LawResult:
         formula = _derive(
-            chosen,
-            (m, k),
-            sympy.Symbol("beta") if fixed is None else sympy.Rational(int(fixed.p), int(fixed.q)),
+            chosen, (m, k), sympy.Symbol("beta") if fixed is None else sympy.Rational(int(fixed.p), int(fixed.q))
         )
         statement = LawStatement(
             chosen, (m, k), str(formula).replace("E", "exp(1)"), None if fixed is None else spell(fixed)
