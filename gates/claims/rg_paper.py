@@ -31,6 +31,7 @@ SEEN: dict[str, dict[str, tuple[float, float]]] = {
         "rank-exponent-last": (0.007095, 0.002),
         "retrained-rank-exponent-greatest": (0.154, 0.046),
     },
+    "medium": {"gain": (0.02905, 0.0013)},
     "long": {
         "gain": (0.2145, 0.0056),
         "mlp-loss": (0.001255, 0.00073),
