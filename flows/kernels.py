@@ -55,7 +55,7 @@ class Kernel(Record):
         return Kernel("formula", power, str(name))
 
     def weights(self, inner: Any, beta: Any, *, normalised: bool = True) -> Any:
-        """K of each inner product. A sharp kernel overflows floats, so rows that will be normalised are scaled first."""
+        """K of each inner product. A sharp kernel overflows floats, so rows to be normalised are scaled first."""
         if self.formula is not None and isinstance(inner, Traced):
             return parse(self.formula, {"c": inner, "beta": certify.constant(beta)}) + np.zeros_like(inner)
         if self.formula is not None:

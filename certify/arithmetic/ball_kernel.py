@@ -23,8 +23,8 @@ def run_dots(memory: Any, out: Any, bounds: Any, left: Any, right: Any) -> None:
     """Run the dot instructions of a `Flat` on memory[group, register] = (midpoints, radii).
 
     A product of balls is within |x| s + r (|y| + s) of x y, and each fused multiply-add errs by at most
-    u times its result's leading bit. The radius is a sum of terms >= 0, so its own roundings are covered by one factor at the end.
-    Overflow gives an infinity or NaN, which spreads, and which the caller reads as "no bound".
+    u times its result's leading bit. The radius is a sum of terms >= 0, so one factor at the end covers its own
+    roundings. Overflow gives an infinity or NaN, which spreads, and which the caller reads as "no bound".
     """
     lanes = memory.shape[3]  # not the constant, which LLVM would unroll where it should vectorise
     for group in range(len(memory)):

@@ -1,13 +1,14 @@
 """One graph on many narrow boxes. There, a midpoint and a radius are as tight as two ends, and far quicker."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat, ctx, fmpq
 
 from certify.arithmetic.base import Arithmetic, Evaluation, Values
+from certify.arithmetic.choice import intervals
 from certify.arithmetic.exact import objects
 from certify.arithmetic.intervals import Intervals
 from certify.graph.tape import Graph, Registers
@@ -44,9 +45,21 @@ def batches(graph: Graph, arithmetic: Intervals) -> Batches:
     return FastBatches(graph, arithmetic)
 
 
+def through_doubles(graph: Graph, arithmetic: Intervals) -> Callable[[Values], Evaluation]:
+    """`Batches.run` for Arb's boxes, rounded outward to doubles: for bounds of which a few digits are enough."""
+    quick = batches(graph, intervals("fast"))
+
+    def run(boxes: Values) -> Evaluation:
+        lo, hi = boxes.astype(float)
+        values, regularity = quick.run(np.array([np.nextafter(lo, -np.inf), np.nextafter(hi, np.inf)]))
+        return Evaluation(arithmetic.point(values), regularity)
+
+    return run
+
+
 class _ArbBalls(Arithmetic):
-    def __init__(self, intervals: Intervals) -> None:
-        self.intervals = intervals
+    def __init__(self, ends: Intervals) -> None:
+        self.intervals = ends
 
     def rationals(self, values: Sequence[fmpq]) -> Values:
         return objects([arb(value) for value in values])

@@ -5,14 +5,14 @@ From each point x_k, one true solution y_k is enclosed over its step. The soluti
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any, Literal
 
 import numpy as np
 from flint import fmpq
 
-from certify.arithmetic.balls import batches
+from certify.arithmetic.balls import batches, through_doubles
 from certify.arithmetic.base import Values
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Record
@@ -31,6 +31,7 @@ class Method(Record):
     wrapping: Literal["ball", "frame"]
     order: int
     jacobian_order: int
+    coarse: bool = False  # on Arb, whether remainders and derivatives may be bounded in doubles
 
 
 class Path(Record):
@@ -72,7 +73,7 @@ class Stretch:
 
 
 class Stepper:
-    """For x' = field(x, t), from t = 0. Times and steps count multiples of `unit`, an interval, which may be negative."""
+    """For x' = field(x, t), from t = 0. Times and steps count multiples of `unit`, an interval of any sign."""
 
     def __init__(self, field: Graph, method: Method, unit: Values, arithmetic: Intervals) -> None:
         require(2 <= method.order <= MAX_ORDER and 1 <= method.jacobian_order <= MAX_ORDER, "an order is out of range")
@@ -82,7 +83,14 @@ class Stepper:
         self.series = batches(solution_series(field, method.order), arithmetic)
         variations = with_jacobian(solution_series(field, method.jacobian_order), self.size)
         derivatives = variations.outputs[self.size :, 1:].reshape(-1, self.size, self.size)
-        self.variations = batches(Graph(variations.inputs, variations.size, variations.steps, derivatives), arithmetic)
+        self.remainders, self.variations = (
+            self.series.run,
+            batches(replace(variations, outputs=derivatives), arithmetic).run,
+        )
+        if method.coarse and arithmetic.name == "arb":
+            last_row = replace(self.series.graph, outputs=self.series.graph.outputs[-1:])
+            self.remainders = through_doubles(last_row, arithmetic)
+            self.variations = through_doubles(replace(variations, outputs=derivatives), arithmetic)
         self.moves = field.outputs.ravel() != ZERO
         self.moves[0] = True  # a ball needs one such variable, and it is never wrong to count one
         read = [field.outputs, *(operand for step in field.steps for operand in step.operands)]
@@ -120,7 +128,7 @@ class Stepper:
         _all_pass(series.smooth, "not-smooth", "the field is not known to be defined and smooth")
         _all_pass(np.isfinite(room).all(axis=1), "no-enclosure", "a Taylor coefficient overflows")
         boxes = widened(arithmetic.add(starts, moves), arithmetic.point(room), arithmetic)
-        on_boxes = self.series.run(np.concatenate([boxes, throughout], axis=2))
+        on_boxes = self.remainders(np.concatenate([boxes, throughout], axis=2))
         remainders = on_boxes.values[:, :, -1:]
         ranges = arithmetic.add(starts, arithmetic.add(moves, series_range(remainders, arithmetic)))
         inside = ((boxes[0] < ranges[0]) & (ranges[1] < boxes[1])).all(axis=1)
@@ -164,7 +172,7 @@ class Stepper:
         arithmetic = self.arithmetic
 
         def derivatives(where: tuple[Values, Values], margins: Any) -> tuple[Values, Any]:
-            found = self.variations.run(
+            found = self.variations(
                 np.concatenate([widened(where[0], arithmetic.point(margins), arithmetic), where[1]], axis=2)
             )
             return found.values, found.smooth
@@ -172,7 +180,7 @@ class Stepper:
         least = np.abs(floats(throughout[0])).max(axis=(0, 1)) * 2.0**-26 + 2.0**-400
         before = np.tile(np.maximum(floats(error.radii) * 1.01, least), (defects.shape[1], 1))
         during = before
-        best = None
+        best, first_smooth = None, False
         for _ in range(_ROUNDS):
             on_tubes, smooth = derivatives(throughout, during)
             if isinstance(error, Ball):
@@ -182,12 +190,15 @@ class Stepper:
                 spread = error.carry(on_starts[:, :, :-1], on_tubes[:, :, -1], defects, arithmetic)
             within = (spread.before <= arithmetic.point(before)) & (spread.during < arithmetic.point(during))
             passed = smooth & spread.valid & within.all(axis=1)
+            first_smooth |= bool(smooth[0])
             used = before.sum()
             before, during = (np.clip(floats(x), least / 1.1, 1e300) * 1.1 for x in (spread.before, spread.during))
             during = np.maximum(before, during)
             best = spread if passed.all() else best
             if best is not None and (best is not spread or 1.5 * before.sum() >= used):
                 break  # narrower margins would gain little
+        if best is None and not first_smooth:
+            raise StepFailure("not-smooth", "the field is not known to be defined and smooth", passed)
         if best is None:
             raise StepFailure("lost-enclosure", "the enclosure has grown too wide to go on", passed)
         return best

@@ -136,7 +136,7 @@ def _length(vectors: Values, arithmetic: Intervals) -> Values:
 
 @dataclass(frozen=True)
 class Frame:
-    """The offsets C a + w, with |a| <= `initial` and |Q^T w| <= `extents`: Lohner's method, with the start kept apart."""
+    """The offsets C a + w, with |a| <= `initial` and |Q^T w| <= `extents`: Lohner's method."""
 
     initial: Values
     linear: Any  # C, in floats

@@ -11,6 +11,7 @@ from certify.graph.flat import OPS, Flat
 from certify.graph.tape import FIRST_INPUT, Graph
 
 _POW, _RECIPROCAL, _SQRT, _EXP, _LOG, _SIN, _COS, _TAN, _ATAN, _SINH, _COSH, _TANH, _ERF, _ABS = range(2, len(OPS) - 1)
+_PROGRAM = "f8[::1], intp[::1], intp[::1], intp[::1], intp[::1], intp[::1]"
 _STEP_BITS = 8  # short numbers keep a certificate small
 
 
@@ -27,7 +28,7 @@ def _function(op: int, x: float, y: float) -> float:
     return math.erf(x) if op == _ERF else abs(x) if op == _ABS else float(np.sign(x))
 
 
-@kernel("void(f8[::1], intp[::1], intp[::1], intp[::1], intp[::1], intp[::1])")
+@kernel(f"void({_PROGRAM})")
 def _run(memory: Any, op: Any, out: Any, bounds: Any, left: Any, right: Any) -> None:
     for i in range(len(op)):
         if op[i] == 0:
@@ -55,9 +56,7 @@ def _stretch(memory: Any, outputs: Any, relative: float, absolute: float) -> flo
     return stretch
 
 
-@kernel(
-    "intp(f8[::1], intp[::1], intp[::1], intp[::1], intp[::1], intp[::1], intp[:, ::1], f8[:, ::1], f8[:, ::1], f8[::1])"
-)
+@kernel(f"intp({_PROGRAM}, intp[:, ::1], f8[:, ::1], f8[:, ::1], f8[::1])")
 def _march(
     memory: Any,
     op: Any,

@@ -47,7 +47,9 @@ class Effort:
 def choose_method(field: Graph, wrapping: Any, effort: Effort) -> Method:
     digits = -math.log(effort.tolerance)
     if wrapping == "ball":  # its steps are short anyway, to keep the bound on the growth tight
-        return Method(wrapping, min(MAX_ORDER, max(6, round(min(digits / 4 + 7, digits / 2 - 3)))), 1)
+        return Method(
+            wrapping, min(MAX_ORDER, max(6, round(min(digits / 4 + 7, digits / 2 - 3)))), 1, coarse=digits > 60
+        )
     order = min(MAX_ORDER, round(digits * 0.77 if field.size < 200 and digits < 40 else digits / 2 + 4))
     return Method(wrapping, order, min(12 if field.size < 200 else 7, order // 2))
 
@@ -71,6 +73,7 @@ class Journey:
         self.marcher = series.marcher if isinstance(series, FastBatches) else Marcher(series.graph, flat)
         self.unit = float(floats(stepper.unit).mean())
         self.first_size = max(1.0, float(np.abs(floats(self.position.centre)).max()))
+        self.wide = 1e-3 if effort.tolerance > 1e-16 else 0.1  # where a set's own width explains a failure
         self.most = int(np.clip(_WORK_AT_ONCE // len(flat.left) // 16 * 16, 16, most))
         self.count, self.caution, self.taken = min(self.most, 32), 0.75, 0
         self.longest = 0.05 / abs(self.unit) if stepper.method.wrapping == "ball" else math.inf
@@ -113,13 +116,9 @@ class Journey:
             caution=self.caution,
             tolerance=self._tolerances(),
         )
-        if (
-            not steps
-            or self._too_short(steps[0])
-            and (end is None or end - self.position.time > fmpq(*steps[0].as_integer_ratio()))
-        ):
-            raise self._explained(Refusal("not-smooth", "the steps shrink to nothing, as they do at a pole"))
         left = math.inf if end is None else float(end - self.position.time)
+        if not steps or (self._too_short(steps[0]) and steps[0] < left):
+            raise self._explained(Refusal("not-smooth", "the steps shrink to nothing, as they do at a pole"))
         return steps[: 1 + int(np.searchsorted(np.cumsum(steps), left * (1 - 1e-9)))]
 
     def _attempt(self, steps: list[float], end: fmpq | None) -> Stretch | None:
@@ -181,6 +180,6 @@ class Journey:
         size = float(np.abs(floats(self.position.centre)).max())
         if size > 1e5 * self.first_size:
             return Refusal("blow-up", f"the solution has grown to {size:.3g}, and seems to blow up")
-        if refusal.reason != "lost-enclosure" and floats(self.position.error.radii).max() > 1e-3 * (size + 1):
+        if refusal.reason != "lost-enclosure" and floats(self.position.error.radii).max() > self.wide * (size + 1):
             return Refusal("lost-enclosure", f"the enclosure has grown wide, and {refusal.advice}")
         return Refusal(refusal.reason, refusal.advice)

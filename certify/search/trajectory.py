@@ -147,7 +147,7 @@ def _is_mostly_slack(stretch: Stretch, axes: Sequence[int], depth: int) -> bool:
     slack = radii - np.abs(error.linear) @ initial
     moving = np.abs(error.linear - np.eye(len(radii))).max(axis=1) > 0  # a parameter's own range hides nothing
     if depth < _DEPTH_FOR_TIGHTNESS:
-        return bool(slack.max() > radii[moving].max(initial=0) / 2 + 1e-6 * initial[axes].min())
+        return bool(slack.max() > radii[moving].max(initial=0) / 4 + 1e-6 * initial[axes].min())
     return bool(slack.max() > 0.9 * radii[moving].max(initial=0) + initial.max() / 2)
 
 
@@ -190,7 +190,7 @@ class TrajectoryResult(Result):
         return self._tubes()
 
     def details(self) -> dict[str, Any]:
-        boxes = {"state": self.state, "range": self.range, "last_state": self.last_state}
+        boxes: dict[str, Any] = {"state": self.state, "range": self.range, "last_state": self.last_state}
         spelled = {key: box and [side.spelled() for side in box] for key, box in boxes.items()}
         return {"variables": self.variables, "reached": self.reached} | spelled
 

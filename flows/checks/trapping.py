@@ -95,7 +95,7 @@ def check_separate_clusters(
         return
     _trapped((squares[1, together] < 1).all(), "a group is still wide")
     bounds = arithmetic.thin(np.array([squares[1, together].max(), gaps[0, ~together].min(), gaps[1, ~together].max()]))
-    totals = [sum((masses[member] for member in group), fmpq(0)) for group in groups]
+    totals = [sum((masses[member] for member in group.tolist()), fmpq(0)) for group in groups]
     imbalance = max(a / b + b / a for a, b in combinations(totals, 2))
     lightest = min(a * b for a, b in combinations(totals, 2))
 

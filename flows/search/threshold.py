@@ -152,7 +152,7 @@ def threshold(
         step = decimal_step(wanted / 4)
         lower = max(round((centre - wanted / 2) / step) * step, span.lo)
         bracket = Enclosure(lower, min(lower + wanted, span.hi))
-        if hi - lo > _FLOAT_LIMIT and tuple(map(explorer.float_fate, map(Fraction, bracket))) != fates:
+        if hi - lo > _FLOAT_LIMIT and tuple(explorer.float_fate(fraction(beta)) for beta in bracket) != fates:
             bracket = Enclosure(lo, hi)  # another change is nearby
         plans = [(first, None)] * (wanted >= _FAST_LIMIT) + [(precise, Effort(tolerance, 0.1))]
         for chosen, effort in plans:

@@ -107,7 +107,8 @@ def three_clusters() -> Result:
 
 @claim(
     "fate-threshold",
-    "The fate of the 12-token start changes from one cluster to two within a bracket of width 1e-9 at beta = 1.80955698.",
+    "The fate of the 12-token start changes from one cluster to two "
+    "within a bracket of width 1e-9 at beta = 1.80955698.",
     source=CLUSTER_NOTE,
     cost=2,
 )
@@ -121,7 +122,8 @@ def bracket() -> Result:
 
 @claim(
     "fate-basins",
-    "At beta = 5/3, p = 2, both outcomes have an open basin: 12 tokens each within 0.3 of one point end in one cluster, "
+    "At beta = 5/3, p = 2, both outcomes have an open basin: "
+    "12 tokens each within 0.3 of one point end in one cluster, "
     "and 6 + 6 each within 0.005 of two points at inner product -20/29 end in two.",
     source=CLUSTER_NOTE,
 )
