@@ -1,7 +1,7 @@
 """A user's function, from text, sympy or Python, as one graph with named variables and parameters."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -59,6 +59,7 @@ class Function:
             else:
                 self.constants[str(name)] = constant_text(value)
         _names([*self.variables, *self.ranges, *self.constants])
+        self.require_unambiguous(self.constants.values())
         self.equations: list[str] | None = None
         inputs = len(self.variables) + len(self.ranges)
         if isinstance(source, storage.StoredGraph):
@@ -149,6 +150,15 @@ class Function:
     def require_length(self, length: int) -> None:
         if length != len(self.variables):
             raise InputError(f"expected {len(self.variables)} values, one for each variable, not {length}")
+
+    def require_unambiguous(self, constant_formulas: Iterable[str]) -> None:
+        """A constant formula sees no declared name, so there `e` would silently be Euler's number."""
+        declared = {*self.variables, *self.ranges, *self.constants}
+        for text in constant_formulas:
+            if clashes := parser.constants_in(text) & declared:
+                raise InputError(
+                    f"{text!r} must be a constant, and cannot use your {min(clashes)}; write out its value"
+                )
 
     def require_no_ranges(self) -> None:
         if self.ranges:

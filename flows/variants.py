@@ -36,18 +36,17 @@ class Variant(Record):
     heads: list[Head] | None = None  # whose pulls are added
     binary: bool = False
 
+    def __post_init__(self) -> None:
+        if self.heads is not None and not 1 <= len(self.heads) <= MAX_HEADS:
+            raise InputError(f"there must be 1 to {MAX_HEADS} heads")
+
     @staticmethod
     def of(
         unnormalised: bool = False, causal: bool = False, heads: Sequence[Mapping[str, Any]] | None = None
     ) -> "Variant | None":
         """None for the plain flow. Each head maps query, key or value to a matrix: a path, an array or rows."""
-        if heads is not None and not (
-            1 <= len(heads) <= MAX_HEADS
-            and all(isinstance(h, Mapping) and set(h) <= set(Head.__struct_fields__) for h in heads)
-        ):
-            raise InputError(
-                f"expected a list of 1 to {MAX_HEADS} heads, each a mapping from query, key or value to a matrix"
-            )
+        if not all(isinstance(head, Mapping) and set(head) <= set(Head.__struct_fields__) for head in heads or []):
+            raise InputError("expected a list of heads, each a mapping from query, key or value to a matrix")
         tables = [{part: read_matrix(matrix) for part, matrix in head.items()} for head in heads or []]
         stored = [
             Head(**{part: [list(map(spell, row)) for row in t.rows] for part, t in head.items()}) for head in tables

@@ -36,6 +36,8 @@ def check(statement: IdentityStatement, witness: NoWitness, arithmetic: Interval
     """One point with a difference refutes. A proof needs a point too, so that it is not about an empty domain."""
     gap = difference(Function.load(statement.left), Function.load(statement.right))
     require(statement.difference, "the difference at the point is missing")
+    for side in (statement.left, statement.right):
+        Function.load(side).require_unambiguous(statement.point)
     verdict = check_residual(at_point(gap, statement.point), statement.difference, arithmetic)
     if verdict == Verdict.PROVED:
         check_zero(gap.graph, Exact(gap.variables))

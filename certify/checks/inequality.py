@@ -35,6 +35,7 @@ class Positivity:
     def __init__(self, function: Function, box: list[Pair], strict: bool, arithmetic: Intervals) -> None:
         function.require_no_ranges()
         function.require_length(len(box))
+        function.require_unambiguous(text for side in box for text in side)
         if function.graph.outputs.size != 1:
             raise InputError(f"an inequality has one formula, not {function.graph.outputs.size}")
         self.function, self.box, self.strict, self.arithmetic = function, box, strict, arithmetic

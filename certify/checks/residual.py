@@ -25,6 +25,7 @@ class ResidualStatement(Record):
 def at_point(function: Function, point: Sequence[str]) -> Graph:
     """A graph with no inputs. The point's entries are constant formulas."""
     function.require_length(len(point))
+    function.require_unambiguous(point)
     return trace(lambda _: function(inline(constants_graph(point), []) if point else []), 0)
 
 

@@ -65,6 +65,7 @@ class Survey:
         require_square(function)
         function.require_no_ranges()
         function.require_length(len(box))
+        function.require_unambiguous(text for side in box for text in side)
         self.function, self.box, self.arithmetic = function, box, arithmetic
         self.hull = hull(box)
         self.tiling = Tiling(self.hull)

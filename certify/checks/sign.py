@@ -121,7 +121,7 @@ def _check_places(stated: list[Place], found: list[Factor], arithmetic: Exact, s
     for place in stated:
         reader = Exact(arithmetic.variables, max_atoms=0)
         value, regularity = reader.run_on_variables(Function(place.factor, arithmetic.variables).graph)
-        require(regularity == Regularity.SMOOTH, f"{place.factor} is not a polynomial")
+        require(regularity == Regularity.SMOOTH and "=" not in place.factor, f"{place.factor} is not a polynomial")
         polynomial = reader.field.parts(value[0])[0].project_to_context(field.context)
         require(not polynomial.is_constant(), f"{place.factor} is constant")
         remaining.append((polynomial / polynomial.leading_coefficient(), place))

@@ -77,7 +77,7 @@ class Stepper:
 
     def __init__(self, field: Graph, method: Method, unit: Values, arithmetic: Intervals) -> None:
         require(2 <= method.order <= MAX_ORDER and 1 <= method.jacobian_order <= MAX_ORDER, "an order is out of range")
-        require(method.wrapping == "frame" or method.jacobian_order == 1, "a ball needs only the first derivative")
+        require((method.wrapping == "ball") == (method.jacobian_order == 1), "a ball has order 1, and a frame more")
         require(field.outputs.size == field.inputs - 1, "each variable needs one derivative")
         self.method, self.unit, self.arithmetic, self.size = method, unit, arithmetic, field.inputs - 1
         self.series = batches(solution_series(field, method.order), arithmetic)

@@ -101,6 +101,8 @@ def set_up(function: Function, initial: Sequence[Pair], until: str, arithmetic: 
     count, extra = len(function.variables) - 1, len(function.ranges)
     require(len(initial) == count == function.graph.outputs.size > 0, "each variable needs a start and a derivative")
 
+    function.require_unambiguous([until, *(text for pair in initial for text in pair)])
+
     def field(v: Any) -> Any:
         return np.append(inline(function.graph, np.hstack([v[:count], v[-1:], v[count:-1]])), [0] * extra)
 

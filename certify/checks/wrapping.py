@@ -188,7 +188,8 @@ class Frame:
         extents, valid = _recur(growth, forcing, self.extents, arithmetic)
         radii = arithmetic.add(_times(c, self.initial, arithmetic), _times(inverses, extents, arithmetic))[1]
         radii[0] = self.radii
-        valid &= bounded & orthogonal[:-1] & orthogonal[1:] & (radii[1:] < _TOO_LARGE).all(axis=1)
+        in_range = orthogonal & (radii < _TOO_LARGE).all(axis=1)
+        valid &= bounded & in_range[:-1] & in_range[1:]
         before = np.minimum(radii[:-1], arithmetic.point(_TOO_LARGE))
         during = _times(widened(reach, tails, arithmetic), before, arithmetic)[1]
         last = Frame(self.initial, linear[-1], axes[-1], extents[-1], radii[-1])

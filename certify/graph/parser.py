@@ -34,6 +34,10 @@ def free_names(text: str) -> list[str]:
     return [name for name in names if name not in _FUNCTIONS and name not in _CONSTANTS]
 
 
+def constants_in(text: str) -> set[str]:
+    return set(_TOKEN.findall(text)) & _CONSTANTS.keys()
+
+
 def parse(text: str, names: Mapping[str, Any], *, equation: bool = False) -> Any:
     """The value of `text`: an fmpq if it is a rational constant, or else traced. `a = b` means a - b."""
     parser = _Parser(text, names)

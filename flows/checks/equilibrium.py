@@ -32,7 +32,7 @@ def residual_graph(subject: Subject, beta: fmpq) -> Graph:
 
 
 def has_matrices(subject: Subject) -> bool:
-    return subject.variant is not None and subject.variant.heads is not None
+    return bool(subject.variant and subject.variant.heads)
 
 
 def tangent_frame(subject: Subject, beta: fmpq) -> tuple[Frame, Any]:

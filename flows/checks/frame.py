@@ -45,7 +45,8 @@ class Frame:
         rank, count = len(self.pivots), len(self.sizes)
         require(min(self.sizes, default=0) >= 1 and self.dimension >= 2, "a size is below 1, or the dimension below 2")
         require(
-            len(self.charts) == count and set(self.charts) <= set(range(rank or self.dimension)), "a chart is missing"
+            len(self.charts) == count and all(0 <= chart < (rank or self.dimension) for chart in self.charts),
+            "a chart is missing",
         )
         require(set(self.pivots) <= set(range(count)) and rank <= self.dimension, "a pivot is missing")
         require([self.charts[pivot] for pivot in self.pivots] == list(range(rank)), "pivot k must have chart k")

@@ -39,6 +39,7 @@ def rate_function(statement: LawStatement) -> Function:
 
 def check(statement: LawStatement, witness: NoWitness, _: Intervals) -> Verdict:
     """The formula and the field's rate are one rational function of c, beta and the kernel's exponentials."""
+    require("=" not in statement.law, "a law is a formula, and not an equation")
     gap, arithmetic = (difference(Function(statement.law, VARIABLES), rate_function(statement)), Exact(VARIABLES))
     require(
         Exact(VARIABLES).run_on_variables(gap.graph).regularity > Regularity.UNDEFINED, "the law is defined nowhere"

@@ -1,9 +1,12 @@
 """Where the tokens are at a given time."""
 
+import math
+from fractions import Fraction
+
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, Pair
 from certify.checks.trajectory import TrajectoryWitness, check_covered
-from certify.numbers import Enclosure, exact
+from certify.numbers import Enclosure, exact, spell
 from certify.results import Verdict, require
 from flows.checks.motion import Motion, Starts, describe_starts
 from flows.checks.subject import describe_rows
@@ -24,12 +27,13 @@ def check(statement: StateStatement, witness: TrajectoryWitness, arithmetic: Int
 
 def describe(statement: StateStatement, verdict: Verdict) -> str:
     rows = [[Enclosure.read(pair) for pair in row] for row in statement.state]
-    width = max(side.hi - side.lo for row in rows for side in row)
-    widest = Enclosure(0 * width, width).rounded().hi if not isinstance(width, float) else width
+    sides = [side for row in rows for side in row]
+    bounded = all(side.is_bounded() for side in sides)
+    width = max(side.hi - side.lo for side in sides) if bounded else math.inf
     return (
         f"{describe_starts(statement)}, the flow exists until t = {Enclosure.read(statement.until)}, and the tokens "
         f"then have the coordinates {describe_rows([list(map(str, row)) for row in rows], 2)}, each to a width of "
-        f"{Enclosure(widest, widest)} or less."
+        f"{spell(Enclosure(Fraction(0), width).rounded().hi)} or less."
     )
 
 

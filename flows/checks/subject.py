@@ -116,6 +116,7 @@ def describe_sizes(sizes: list[int]) -> str:
 def describe_tokens(tokens: Tokens) -> str:
     place = "in the directions" if tokens.gram is None else "with Gram matrix"
     masses = f", with masses {describe_rows([tokens.masses])}" if tokens.masses else ""
+    masses += " (placed by Gram-Schmidt)" * (tokens.gram is not None)
     binary = " (floats read as their binary values)" * tokens.binary
     rows = describe_rows(tokens.rows or tokens.gram or [])
     return f"{describe_sizes(tokens.sizes)} in R^{tokens.dimension} {place} {rows}{masses}{binary}"

@@ -137,8 +137,8 @@ def threshold(
     if span.lo == span.hi or not span.is_bounded() or wanted < MIN_WIDTH:
         raise InputError(f"give two different finite values of beta, and a width of at least {float(MIN_WIDTH):g}")
     fast, first = intervals(), intervals(arithmetic)
-    tolerance = float(min(wanted, _FAST_LIMIT)) / 1e5
-    precise = intervals("arb", 64 * math.ceil((8 - math.log2(tolerance)) / 64))
+    tolerance = float(min(wanted, _FAST_LIMIT)) / 1e7
+    precise = intervals("arb", 64 * math.ceil((4 - math.log2(tolerance)) / 64))
 
     def search_and_check() -> ThresholdResult:
         deadline = time.process_time() + timeout
@@ -148,13 +148,13 @@ def threshold(
         )
         centre = (lo + hi) / 2
         if wanted / 8 < _FLOAT_LIMIT:
-            centre = _secant(_Explorer(subject, precise, tolerance), lo, hi, max(fates, key=len), wanted)
+            centre = _secant(_Explorer(subject, precise, 100 * tolerance), lo, hi, max(fates, key=len), wanted)
         step = decimal_step(wanted / 4)
         lower = max(round((centre - wanted / 2) / step) * step, span.lo)
         bracket = Enclosure(lower, min(lower + wanted, span.hi))
         if hi - lo > _FLOAT_LIMIT and tuple(explorer.float_fate(fraction(beta)) for beta in bracket) != fates:
             bracket = Enclosure(lo, hi)  # another change is nearby
-        plans = [(first, None)] * (wanted >= _FAST_LIMIT) + [(precise, Effort(tolerance, 0.1))]
+        plans = [(first, None)] * (wanted >= _FAST_LIMIT) + [(precise, Effort(tolerance, 0.03))]
         for chosen, effort in plans:
             try:
                 ends = [Starts(**subject.parts(), beta=beta) for beta in bracket.spelled()]

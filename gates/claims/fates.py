@@ -98,11 +98,15 @@ def two_clusters() -> Result:
     return ends_as(TWO_CLUSTERS, flows.start("12x3"), 2)
 
 
-@claim("fate-three", "At beta = 8, p = 2, the 8-token start, on a circle, ends in three clusters.", source=OURS, cost=1)
+@claim(
+    "fate-three",
+    "At beta = 8, p = 2, six tokens that start in pairs near the three axes end in three clusters.",
+    source=OURS,
+    cost=1,
+)
 def three_clusters() -> Result:
-    result = flows.fate(flows.start("8x2"), 8)
-    confirm(result.clusters is None or len(result.clusters) == 3, "there are three clusters")
-    return result
+    tokens = [[9, -1, -1], [9, -2, -1], [-1, 9, -1], [-1, 9, -2], [-1, -1, 9], [-1, -2, 9]]
+    return ends_as([[0, 1], [2, 3], [4, 5]], tokens, 8)
 
 
 @claim(

@@ -60,13 +60,14 @@ def test_the_recorded_spectrum():
 def test_taylor_coefficients_are_those_of_the_solution(formula):
     series = solution_series(certify.Function(formula, "x t").graph, 6)
     functions = vars(mpmath) | {"abs": abs}
+
+    def along(s):
+        return eval(formula.replace("^", "**"), functions, {"x": mpmath.polyval(found[::-1], s), "t": 0.25 + s / 2})
+
     with mpmath.workdps(40):
         # x' = f(x, t) term by term, on the polynomial found so far.
         found = [mpmath.mpf("0.7")]
         for k in range(6):
-            along = lambda s: eval(
-                formula.replace("^", "**"), functions, {"x": mpmath.polyval(found[::-1], s), "t": 0.25 + s / 2}
-            )
             found.append(mpmath.taylor(along, 0, k, chop=True)[k] / 2 / (k + 1))
     computed = Floats().run(series, np.array([0.7, 0.25, 0.5])).values.ravel()
     assert computed == pytest.approx(np.array(found, float), rel=1e-11, abs=1e-14)
@@ -200,6 +201,22 @@ def test_a_false_statement_or_a_broken_witness_is_rejected(recheck, change):
 def test_bad_input(derivatives, initial, message):
     with pytest.raises(InputError, match=message):
         integrate(derivatives, initial, 1)
+
+
+def test_a_declared_e_is_never_read_as_eulers_number():
+    for call in (
+        lambda: integrate({"x": "e"}, {"x": "1 - e"}, 1, {"e": 0.5}),
+        lambda: certify.prove_root("x - a", 0, {"e": 0.5, "a": "1 - e"}),
+        lambda: certify.prove_roots("x - e", {"x": ("0", "e")}, {"e": 0.5}),
+        lambda: certify.prove_residual("x - pi", "pi", {"pi": 3}),
+    ):
+        with pytest.raises(InputError, match="cannot use your"):
+            call()
+
+
+def test_a_set_past_the_range_of_the_error_bounds_is_never_cut_down_to_it():
+    result = integrate({"x": "-x"}, {"x": "-1.05e150..1.05e150"}, 0.1, timeout=2)
+    assert not result.proved or any("1.05e150" in box[0] for _, box in result.tubes())
 
 
 def test_the_command(command, tmp_path):

@@ -125,6 +125,7 @@ PROOFS = {
         ("exact", lambda s: s["linearisation"].update(isolated=True)),
         ("exact", lambda s: s["tokens"].update(sizes=[2, 3])),
         ("exact", lambda s: s["tokens"].update(dimension=4)),
+        ("exact", lambda s: s.update(variant={"heads": []})),
         ("nearby", lambda s: s.update(beta="0.50000001")),
         ("nearby", lambda s: s.update(sizes=[3, 5, 4])),
         ("nearby", lambda s: s["positions"][1].__setitem__(0, ["-0.3708854544", "-0.37"])),

@@ -45,6 +45,7 @@ def test_the_law_is_what_separate_tokens_do():
         lambda s: s.update(law=s["law"] + " + 1e-99"),
         lambda s: s.update(law="1/(c - c)"),
         lambda s: s.update(beta="2"),
+        lambda s: s.update(law=f"0 = -({s['law']})"),
     ],
 )
 def test_a_false_law_is_rejected(recheck, change):
