@@ -35,12 +35,13 @@ class Effort:
         return Effort(max(2.0 ** -(arithmetic.precision + 3), 1e-140), 0.1)
 
     @staticmethod
-    def for_box(box: Values, arithmetic: Intervals) -> "Effort":
+    def for_box(box: Values, arithmetic: Intervals, enough: float) -> "Effort":
         """A set of starts gains nothing from steps far more exact than it is wide, and can afford little growth."""
         lo, hi = floats(box)
         share = float((hi - lo).max() / (np.abs(hi).max() + np.abs(lo).max() + 1e-300))
         if share < 1e-9:
-            return Effort.tightest(arithmetic)
+            tightest = Effort.tightest(arithmetic)
+            return Effort(max(tightest.tolerance, enough), tightest.looseness)
         return Effort(10.0 ** round(math.log10(share) - 6), 0.004)
 
 

@@ -90,9 +90,13 @@ def wide_axes(box: Values) -> list[int]:
     return [int(axis) for axis in np.argsort(lo - hi, kind="stable") if hi[axis] - lo[axis] > 1e-12 * abs(hi[axis])]
 
 
-def find_pieces(equation: Equation, box: Values, timeout: float, *, ball_first: bool = False) -> list[int | Piece]:
+def find_pieces(
+    equation: Equation, box: Values, timeout: float, *, resolution: Number | None = None, ball_first: bool = False
+) -> list[int | Piece]:
     """Cover one unit of time. A frame suits few variables and fast growth; a ball, many variables."""
-    deadline, effort, size = time.process_time() + timeout, Effort.tightest(equation.arithmetic), box.shape[1]
+    deadline, size = time.process_time() + timeout, box.shape[1]
+    enough = 0.0 if resolution is None else min(abs(float(fraction(resolution))), 1e-3) / 1e8
+    tolerance = max(enough, Effort.tightest(equation.arithmetic).tolerance)
     axes = wide_axes(box)
     wrappings = ["ball", "frame"][: 1 + (size <= _MAX_FRAME_SIZE)]
     if size <= _FRAME_FIRST_SIZE and not ball_first:
@@ -101,7 +105,7 @@ def find_pieces(equation: Equation, box: Values, timeout: float, *, ball_first: 
     axes = axes if len(axes) <= _MAX_DEPTH // 2 else []
 
     def attempt(piece: Values, wrapping: str, depth: int = _MAX_DEPTH) -> Piece:
-        effort = Effort.for_box(piece, equation.arithmetic)
+        effort = Effort.for_box(piece, equation.arithmetic, enough)
         method = choose_method(equation.field, wrapping, effort)
         if (equation.unit == 0).all():
             return Piece(Path(method, []), piece, [])
@@ -128,7 +132,7 @@ def find_pieces(equation: Equation, box: Values, timeout: float, *, ball_first: 
                 if failure.reason != "lost-enclosure":
                     break
             else:
-                allowed = 1e8 * effort.tolerance * np.abs(floats(found[-1].state)).max() + 100 * _width(piece, equation)
+                allowed = 1e8 * tolerance * np.abs(floats(found[-1].state)).max() + 100 * _width(piece, equation)
                 if _width(found[-1].state, equation) <= allowed:
                     break
         if not found:

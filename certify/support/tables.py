@@ -19,6 +19,7 @@ T = TypeVar("T")
 MAX_ENTRIES = 4_000_000
 # Anything that starts like a number is data, so a typo in the first row is never taken for a header.
 _LOOKS_NUMERIC = re.compile(r"[(\[']*[+-]?([.,]?\d|nan$|inf$|infinity$)|#[a-z/]+[\d!?]*$", re.IGNORECASE)
+_COMMENT = re.compile(r"(^\s*#(?!N/A|[A-Z/0]+[!?]|[,;\t])|\s#\s).*")  # but not #DIV/0!, or a column named #
 _ROW_LABELS = {"", "#", "i", "id", "idx", "index", "label", "n", "name", "no", "row", "state", "token"}
 
 
@@ -100,7 +101,7 @@ def _delimiter(lines: list[str]) -> str | None:
 def _data_lines(path: str) -> list[tuple[int, list[str]]]:
     """The numbered rows of cells, without comments, blank lines, titles, the header or row labels."""
     text = read_text(path).translate(MINUS_SIGNS)
-    numbered = [(n, re.sub(r"(^\s*#|\s#\s).*", "", line)) for n, line in enumerate(text.split("\n"), 1)]
+    numbered = [(n, _COMMENT.sub("", line)) for n, line in enumerate(text.split("\n"), 1)]
     numbered = [(n, line) for n, line in numbered if line.strip(' \t,;"\xa0\x1a')]
     if not numbered:
         raise InputError(f"{path}: holds no numbers")

@@ -32,7 +32,7 @@ def describe(statement: StateStatement, verdict: Verdict) -> str:
     width = max(side.hi - side.lo for side in sides) if bounded else math.inf
     return (
         f"{describe_starts(statement)}, the flow exists until t = {Enclosure.read(statement.until)}, and the tokens "
-        f"then have the coordinates {describe_rows([list(map(str, row)) for row in rows], 2)}, each to a width of "
+        f"then have the coordinates {describe_rows([list(map(str, row)) for row in rows])}, each to a width of "
         f"{spell(Enclosure(Fraction(0), width).rounded().hi)} or less."
     )
 

@@ -67,7 +67,9 @@ def enclose(
 
     def search_and_check() -> StateResult:
         motion = Motion(starts, chosen.rationals([end]), chosen)
-        last, witness = gather(find_pieces(motion.equation, motion.box, timeout, ball_first=True))
+        last, witness = gather(
+            find_pieces(motion.equation, motion.box, timeout, resolution=resolution, ball_first=True)
+        )
         rows = motion.tokens(last).swapaxes(0, 1)
         state = [stated(rows[owner], chosen, resolution, _ROOM) for owner in motion.configuration.owners]
         texts = [[side.spelled() for side in row] for row in state]

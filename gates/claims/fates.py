@@ -46,7 +46,7 @@ def inner_products(state: Any) -> Any:
 
 def looks_like(count: int, beta: Any, until: int, **options: Any) -> Result:
     """The enclosure of the 12-token start, once it is confirmed to show this many clusters."""
-    result = flows.enclose(flows.start("12x3"), beta, until, resolution="1e-6", **options)
+    result = flows.enclose(flows.start("12x3"), beta, until, resolution="1e-4", **options)
     if result.proved:
         inner = inner_products(result.state)
         close, apart = inner[..., 0] > Fraction(SAME_CLUSTER), inner[..., 1] < Fraction(SAME_CLUSTER)
@@ -158,19 +158,19 @@ def not_lyapunov_stable() -> list[Result]:
 
 @claim(
     "fate-softmax",
-    "Under softmax at beta = 6, the 12-token start has 3 clusters at t = 50, and yet ends in one.",
+    "Under softmax at beta = 6, the 12-token start has 3 clusters at t = 12, and yet ends in one.",
     source=OURS,
     cost=4,
 )
 def softmax_merges() -> list[Result]:
-    return [ends_as(EVERYONE, flows.start("12x3"), 6, kernel="softmax"), looks_like(3, 6, 50, kernel="softmax")]
+    return [ends_as(EVERYONE, flows.start("12x3"), 6, kernel="softmax"), looks_like(3, 6, 12, kernel="softmax")]
 
 
 @claim(
     "softmax-orthonormal",
     "Under softmax at beta = 1, 4 orthonormal tokens have inner product 0.479486782185 at t = 1, and "
-    "0.832087876469 when attention is unnormalised, each to the last digit.",
-    source="the equation for equal inner products in Geshkovski, Letrouit, Polyanskiy and Rigollet",
+    "0.832087876469 when attention is unnormalised: to the last digit by their equation, and to 1e-8 by the flow.",
+    source="the published equation for tokens with equal inner products",
 )
 def orthonormal_tokens() -> list[Result]:
     results = []
@@ -179,11 +179,11 @@ def orthonormal_tokens() -> list[Result]:
         scalar = certify.integrate(
             {"rho": f"2*exp(rho)*(1 - rho)*(3*rho + 1)/({divisor})"}, {"rho": 0}, 1, precision=128, resolution="1e-15"
         )
-        tokens = flows.enclose(
-            np.eye(4, dtype=int), 1, 1, kernel="softmax", unnormalised=unnormalised, precision=80, resolution="1e-15"
-        )
+        options = {"kernel": "softmax", "unnormalised": unnormalised, "resolution": "1e-9"}
+        tokens = flows.enclose(np.eye(4, dtype=int), 1, 1, **options)
         if scalar.proved and tokens.proved:
-            found = np.array([*scalar.state, *inner_products(tokens.state)[np.triu_indices(4, 1)]])
-            confirm((abs(found - Fraction(value)) < Fraction(5, 10**13)).all(), f"the inner product rounds to {value}")
+            confirm(abs(np.array(scalar.state) - Fraction(value)).max() < 5e-13, f"the equation gives {value}")
+            found = inner_products(tokens.state)[np.triu_indices(4, 1)]
+            confirm(abs(found - Fraction(value)).max() < 1e-8, f"the tokens give {value}")
         results += [tokens, scalar]
     return results

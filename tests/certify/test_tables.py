@@ -32,6 +32,7 @@ def read(tmp_path, text):
         "# saved by numpy\n1.5 -0.25\n0.001 2 # the last\n",
         "1.5,-0.25,,\n0.001,2,,\n",
         ",0,1\n0,1.5,-0.25\n1,0.001,2\n",
+        "#,x,y\n1,1.5,-0.25\n2,0.001,2\n",
         "token,x1,x2\na,1.5,-0.25\nb,0.001,2\n",
     ],
 )
@@ -45,6 +46,7 @@ def test_files_as_people_save_them(tmp_path, text):
         ("1,2\n\n3\n", "line 3: 1 entries"),
         ("1,2\n3,nan\n", "line 2: 'nan'"),
         ("nan,nan\n3,4\n", "line 1: 'nan'"),
+        ("#DIV/0!,2\n3,4\n", "line 1: '#DIV/0!'"),
         ("1.o,2\n3,4\n", "line 1: '1.o'"),
         ("l.5,2\n3,4\n", "line 1: 'l.5'"),
         ("1,,2\n3,4,5\n", "line 1: ''"),
