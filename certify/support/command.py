@@ -4,9 +4,9 @@ import json
 import os
 import sys
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import IntEnum
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import click
 
@@ -25,6 +25,16 @@ class Exit(IntEnum):
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of text.")
+
+
+def executor_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    jobs = click.option(
+        "--jobs",
+        type=click.IntRange(1),
+        help="How many tasks run at once.  [default: one a core, or the whole cluster]",
+    )
+    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+    return jobs(scheduler(command))
 
 
 def note(message: str) -> None:

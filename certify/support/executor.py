@@ -1,17 +1,18 @@
-"""Running independent tasks in worker processes."""
+"""Running independent tasks in worker processes, here or on a Dask cluster."""
 
-from collections import deque
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Any, TypeVar
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from queue import LifoQueue
+from typing import TypeVar
 
 import loky
 
+from certify.support.errors import InputError
+from certify.support.worker import Worker
+
 T = TypeVar("T")
 R = TypeVar("R")
-
-# The workers are the parallelism; threads inside each would only compete with them.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def run_tasks(
@@ -24,25 +25,39 @@ def run_tasks(
 ) -> Iterator[tuple[int, R | BaseException]]:
     """Start the tasks in order, and yield each one's index with its result or its exception as it ends.
 
-    Each worker is a pool of its own, so a task that kills its process takes no other task with it.
+    At most `jobs` run at once; by default one a core, or as many as the Dask `scheduler` has threads. A task past its
+    entry in `limits`, in wall-clock seconds, is killed with its children and yields a TimeoutError. A task that kills
+    its process yields an exception, and takes no other task with it.
     """
-    waiting = deque(enumerate(tasks))
-    running: dict[Future[R], tuple[int, Any]] = {}
-    idle: list[Any] = []
+    if jobs is not None and jobs < 1:
+        raise InputError(f"the number of jobs must be 1 or more, not {jobs}")
+    limited = list(zip(tasks, [None] * len(tasks) if limits is None else limits, strict=True))
+    return _run_here(function, limited, jobs or loky.cpu_count())
+
+
+def _run_here(
+    function: Callable[[T], R], tasks: Sequence[tuple[T, float | None]], jobs: int
+) -> Iterator[tuple[int, R | BaseException]]:
+    workers = [Worker() for _ in range(min(jobs, len(tasks)))]
+    idle: LifoQueue[Worker] = LifoQueue()
+    for worker in workers:
+        idle.put(worker)
+    abandoned = threading.Event()
+
+    def run(task: T, limit: float | None) -> R | BaseException:
+        worker = idle.get()
+        try:
+            return worker.run(function, task, limit, abandoned.is_set)
+        finally:
+            idle.put(worker)
+
+    threads = ThreadPoolExecutor(jobs)
     try:
-        while waiting or running:
-            while waiting and len(running) < (jobs or loky.cpu_count()):
-                index, task = waiting.popleft()
-                worker = idle.pop() if idle else loky.ProcessPoolExecutor(1, env=_ONE_THREAD)
-                running[worker.submit(function, task)] = index, worker
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                index, worker = running.pop(future)
-                error = future.exception()
-                if error is None:
-                    idle.append(worker)
-                else:
-                    worker.shutdown(kill_workers=True)
-                yield index, future.result() if error is None else error
+        indices = {threads.submit(run, *task): index for index, task in enumerate(tasks)}
+        for future in as_completed(indices):
+            yield indices.pop(future), future.result()
     finally:
-        for worker in [*idle, *(worker for _, worker in running.values())]:
-            worker.shutdown(kill_workers=True)
+        abandoned.set()
+        threads.shutdown(cancel_futures=True)
+        for worker in workers:
+            worker.close()

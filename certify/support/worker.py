@@ -1,0 +1,62 @@
+"""One child process that runs tasks in turn, so that a task which hangs or crashes harms nothing else."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import wait
+from typing import Any, TypeVar
+
+import loky
+from loky.backend.utils import kill_process_tree
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# The workers are the parallelism; threads inside each would only compete with them.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_SECONDS_BETWEEN_LOOKS = 0.2
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive a parent that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        kill_process_tree(multiprocessing.current_process())
+
+    signal.signal(signal.SIGINT, lambda *_: None)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._pool: Any = None
+
+    def run(
+        self, function: Callable[[T], R], task: T, limit: float | None, abandoned: Callable[[], bool]
+    ) -> R | BaseException:
+        """The task's result or exception. `limit` counts from when the process is up."""
+        try:
+            if self._pool is None:
+                self._pool = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+                self._pool.submit(int).result()
+            future, started = self._pool.submit(function, task), time.monotonic()
+            while not wait([future], _SECONDS_BETWEEN_LOOKS).done:
+                if abandoned():
+                    raise InterruptedError("nobody is waiting for the result")
+                if limit is not None and time.monotonic() - started > limit:
+                    raise TimeoutError(f"stopped at its time limit of {limit:g} s")
+            return future.result()
+        except BaseException as error:
+            self.close()
+            return error
+
+    def close(self) -> None:
+        """Kill the process and its children. The next task starts a new one."""
+        pool, self._pool = self._pool, None
+        if pool is not None:
+            pool.shutdown(kill_workers=True)
