@@ -5,9 +5,12 @@ from certify.support.lazy import lazy_names
 __getattr__, __all__ = lazy_names(
     __name__,
     {
-        "registry": "claim confirm load_claims Measurement",
+        "registry": "claim confirm note load_claims Measurement CannotRun",
+        "attachments": "picture quote",
         "runner": "run run_all",
         "verifier": "verify verify_file",
         "ledger": "read_ledger",
+        "reporting": "report",
+        "scaffold": "init",
     },
 )

@@ -14,12 +14,32 @@ claims_option = click.option(
 )
 
 
+def export_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for name, content in (
+        ("csv", "a table of the gates"),
+        ("latex", "macros that hold the proved digits of each quoted number"),
+        ("markdown", "a summary"),
+        ("junit", "JUnit XML"),
+    ):
+        command = click.option(f"--{name}", metavar="FILE", help=f"Also write {content}.")(command)
+    return command
+
+
+out_option = click.option(
+    "--out", metavar="DIR", default="gates-out", show_default=True, help="The folder of the ledger and certificates."
+)
+
+
 def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    out = click.option(
-        "--out", metavar="DIR", default="gates-out", show_default=True, help="Where the ledger and certificates go."
-    )
     jobs = click.option("--jobs", type=click.IntRange(1), help="Worker processes.  [default: one for each core]")
-    return out(claims_option(jobs(json_option(command))))
+    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    timeout = click.option(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="The limit for each gate that names none.  [default: 600 with --claims]",
+    )
+    return out_option(claims_option(jobs(scheduler(timeout(export_options(json_option(command)))))))
 
 
 def _report(run: Any, as_json: bool) -> NoReturn:
@@ -59,11 +79,11 @@ def list_claims(claims: str | None, as_json: bool) -> None:
     """List the claims, without running them."""
     import msgspec
 
-    from gates.registry import built_in_notes
+    from gates.registry import load_registry
 
-    found, notes = gates.load_claims(claims), [] if claims else built_in_notes()
+    found, notes = load_registry(claims)
     if as_json:
-        keys = ("id", "statement", "source", "evidence", "expected", "reason", "full")
+        keys = ("id", "statement", "source", "evidence", "expected", "reason", "full", "timeout")
         rows = [{key: getattr(each, key) for key in keys} for each in found]
         finish(True, {"gates": rows, "notes": msgspec.to_builtins(notes)}, "")
     from gates.console import show_claims
@@ -84,6 +104,34 @@ def verify(paths: tuple[str, ...], arithmetic: str | None, as_json: bool) -> Non
     finish(
         as_json, {"results": [result.to_json() for result in results]}, "\n".join([*map(str, results), summary]), status
     )
+
+
+@commands.command()
+@click.argument("ledger", required=False)
+@out_option
+@click.option("--html", metavar="FILE", help="The page.  [default: report.html, beside the ledger]")
+@click.option("--title", default="Ledger of claims", show_default=True)
+@export_options
+@json_option
+def report(ledger: str | None, as_json: bool, **options: Any) -> None:
+    """Verify a run's certificates again, and write one HTML page. No claim is run.
+
+    LEDGER is a ledger's JSON file or its folder; by default, the latest whole run in --out.
+    """
+    written = gates.report(ledger, **options)
+    lines = [f"{e.colour} {e.id}: {e.outcome}. {e.detail or ''}".rstrip() for e in written.gates if not e.green]
+    lines.append(f"{written.ledger.tally}, from {written.ledger_file}. The report is {written.page}.")
+    finish(as_json, written.to_json(), "\n".join(lines), written.status)
+
+
+@commands.command()
+@click.argument("folder", default=".")
+@click.option("--source", metavar="PATH|URL", help="Where CI installs attncert from: a wheel, a folder or a git URL.")
+@json_option
+def init(folder: str, source: str | None, as_json: bool) -> None:
+    """Write an example claims.py and a GitHub Actions workflow. Files that exist are kept."""
+    scaffold = gates.init(folder, source=source)
+    finish(as_json, scaffold.to_json(), str(scaffold))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Gates as tables in a terminal. Every cell is plain Text, so a claim's brackets are never read as markup."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from rich.console import Console
@@ -47,8 +46,7 @@ def show_run(run: Run) -> None:
     console = _console()
     console.print(table)
     _show_notes(run.ledger.notes)
-    counts = ", ".join(f"{count} {colour}" for colour, count in Counter(entry.colour for entry in run.gates).items())
-    console.print(Text(f"\n{counts}. The ledger is {run.ledger_file}."), soft_wrap=True)
+    console.print(Text(f"\n{run.ledger.tally}. The ledger is {run.ledger_file}."), soft_wrap=True)
 
 
 def show_claims(claims: Sequence[Claim], notes: Sequence[Note]) -> None:

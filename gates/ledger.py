@@ -1,13 +1,18 @@
 """The ledger: what each gate expected and observed, and what is not claimed. It holds no times or paths."""
 
 import re
+from collections import Counter
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from certify.support.errors import InputError
 from certify.support.files import read_text, write_atomically
+
+FileName = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.+-]*\Z")]
+MACRO_NAME = r"\A[A-Za-z]{1,100}\Z"
+PICTURES = "gate-pictures"  # the folder for them, beside the ledger
 
 
 class Measured(msgspec.Struct):
@@ -26,20 +31,38 @@ class Measured(msgspec.Struct):
         return f"{self.label}: {self.value:.6g}{error}, expected {self.target:.6g}{tolerance}{seed}"
 
 
+class Picture(msgspec.Struct):
+    caption: str
+    file: FileName
+    sha256: str
+
+
+class Quote(msgspec.Struct):
+    name: Annotated[str, msgspec.Meta(pattern=MACRO_NAME)]
+    enclosure: tuple[str, str]
+    digits: Annotated[int, msgspec.Meta(ge=1)] | None = None
+
+
 class Entry(msgspec.Struct):
-    id: str
+    id: FileName
     statement: str
     source: str
     evidence: str
     expected: str
-    observed: str  # a verdict, or: error, mismatch, unsupported, rejected, not-run
+    observed: str  # a verdict, or: error, timeout, mismatch, unsupported, rejected, not-run
     green: bool = False
     expected_reason: str | None = None
     reason: str | None = None
     detail: str | None = None
-    certificates: list[str] = msgspec.field(default_factory=list)  # file names, beside the ledger
+    certificates: list[FileName] = msgspec.field(default_factory=list)  # file names, beside the ledger
     verified: list[str] = msgspec.field(default_factory=list)  # the verifier's sentence for each
     measurements: list[Measured] = msgspec.field(default_factory=list)
+    fingerprints: list[str] = msgspec.field(default_factory=list)  # of what each certificate states
+    quotes: list[Quote] = msgspec.field(default_factory=list)
+    pictures: list[Picture] = msgspec.field(default_factory=list)
+
+    def overrule(self, observed: str, detail: str | None) -> None:
+        self.green, self.observed, self.reason, self.detail, self.quotes = False, observed, None, detail, []
 
     @property
     def colour(self) -> str:
@@ -52,8 +75,11 @@ class Entry(msgspec.Struct):
         return observed if self.green else f"{observed}; expected {expected}"
 
 
+Status = Literal["open", "demoted", "never claimed", "untested"]
+
+
 class Note(msgspec.Struct):
-    status: Literal["open", "demoted", "never claimed", "untested"]
+    status: Status
     statement: str
     why: str
 
@@ -63,13 +89,18 @@ class Ledger(msgspec.Struct, kw_only=True):
     version: Literal[1] = 1
     gates: list[Entry]
     notes: list[Note]
+    versions: dict[str, str] = msgspec.field(default_factory=dict)
+
+    @property
+    def tally(self) -> str:
+        return ", ".join(f"{count} {colour}" for colour, count in Counter(e.colour for e in self.gates).items())
 
     def save(self, stem: Path) -> None:
         write_atomically(stem.with_suffix(".json"), msgspec.json.format(msgspec.json.encode(self)) + b"\n")
         write_atomically(stem.with_suffix(".md"), self.markdown().encode())
 
     def markdown(self) -> str:
-        lines = ["# Ledger", "", "| gate | | evidence | observed | claim |", "|---|---|---|---|---|"]
+        lines = ["# Ledger", "", f"{self.tally}.", "", "| gate | | evidence | observed | claim |", "|---|---|---|---|---|"]
         lines += [_row(e.id, e.colour, e.evidence, e.outcome, e.statement) for e in self.gates]
         for entry in self.gates:
             lines += ["", f"## {_plain(entry.id)}", "", f"- Claim: {_plain(entry.statement)}"]
@@ -77,7 +108,7 @@ class Ledger(msgspec.Struct, kw_only=True):
             lines += [f"- Observed: {_plain(entry.outcome)}" + (f". {_plain(entry.detail)}" if entry.detail else "")]
             lines += [
                 f"- Verified in `{file}`: {_plain(words)}"
-                for file, words in zip(entry.certificates, entry.verified, strict=True)
+                for file, words in zip(entry.certificates, entry.verified, strict=False)
             ]
             lines += [f"- Measured, not proved: {_plain(str(measured))}" for measured in entry.measurements]
         if self.notes:

@@ -3,9 +3,9 @@
 import fnmatch
 import math
 import re
-import runpy
 import sys
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from contextvars import ContextVar
@@ -14,14 +14,15 @@ from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple, get_args
 
 from certify.support.errors import InputError
-from gates.ledger import Note
+from certify.support.files import read_text
+from gates.ledger import Note, Status
 
 _EVIDENCE = {"proved": "proved", "refuted": "proved", "undecided": "proved", "holds": "measured", "fails": "measured"}
 _BUILT_IN = ("clusters", "fates", "census", "simulations", "networks", "rg_paper", "decay", "notes")
-_declared: ContextVar[list["Claim"] | None] = ContextVar("declared", default=None)
+_declared: ContextVar[list["Claim | Note"] | None] = ContextVar("declared", default=None)
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,10 @@ class Mismatch(Exception):
     """Something was proved, but not what the claim says."""
 
 
+class CannotRun(Exception):
+    """Raise it in a claim that is stopped by something outside it, such as no network. The gate is then not run."""
+
+
 def confirm(condition: Any, fact: str) -> None:
     """Inside a claim: turn the gate red unless the result shows this fact."""
     if not condition:
@@ -69,10 +74,16 @@ class Claim:
     cost: float = 0
     full: bool = False
     requires: tuple[str, ...] = ()
+    timeout: float | None = None
 
     @property
     def evidence(self) -> str:
         return _EVIDENCE[self.expected]
+
+
+def check_timeout(seconds: float | None) -> None:
+    if seconds is not None and not (isinstance(seconds, int | float) and 0 < seconds < math.inf):
+        raise InputError(f"a time limit is a number of seconds above 0, not {seconds!r}")
 
 
 def claim(
@@ -85,14 +96,18 @@ def claim(
     cost: float = 0,
     full: bool = False,
     requires: Sequence[str] = (),
+    timeout: float | None = None,
 ) -> Callable[[Callable[[], Any]], Claim]:
     """Declare a function of no arguments as a claim.
 
     With `expect` proved, refuted or undecided, it returns a Result, or a list whose later Results support the
     first and must be proved. An undecided control also names its `reason` code. With holds or fails, it returns
-    one Measurement or a list. `cost` is a rough time in seconds, `full` keeps the claim for `--full`, and
-    `requires` names modules that it needs.
+    one Measurement or a list. `cost` is a rough time in seconds, `full` keeps the claim for `--full`,
+    `requires` names modules that it needs, and `timeout` is its own limit in wall-clock seconds.
     """
+    if not all(isinstance(text, str) for text in (id, statement, source)):
+        raise InputError('a claim starts with its id and its statement, as in @claim("root", "2 has a square root.")')
+    check_timeout(timeout)
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", id, re.ASCII):
         raise InputError(f"the id {id!r} names a file, so it may have only letters, digits, '.', '-' and '_'")
     if expect not in _EVIDENCE:
@@ -101,7 +116,8 @@ def claim(
         raise InputError(f"{id}: a claim names a reason code if and only if it expects undecided")
 
     def declare(function: Callable[[], Any]) -> Claim:
-        declared = Claim(id, statement, source, expect, reason, function, cost, full, tuple(requires))
+        modules = (requires,) if isinstance(requires, str) else tuple(requires)
+        declared = Claim(id, statement, source, expect, reason, function, cost, full, modules, timeout)
         if (collecting := _declared.get()) is not None:
             collecting.append(declared)
         return declared
@@ -109,14 +125,29 @@ def claim(
     return declare
 
 
+def note(status: Status, statement: str, why: str = "") -> None:
+    """In a claims file: list a statement that has no gate."""
+    if status not in get_args(Status):
+        raise InputError(f"a note's status is one of {', '.join(get_args(Status))}, not {status!r}")
+    if (collecting := _declared.get()) is not None:
+        collecting.append(Note(status, str(statement), str(why)))
+
+
+class Registry(NamedTuple):
+    claims: list[Claim]
+    notes: list[Note]
+
+
 @cache
-def _run_file(path: Path, _modified: int) -> list[Claim]:
-    declared: list[Claim] = []
+def _run_file(path: Path, text: str) -> list[Claim | Note]:
+    declared: list[Claim | Note] = []
     token = _declared.set(declared)
     sys.path.insert(0, str(path.parent))  # so that it can import its neighbours, as a script can
+    module = sys.modules["__claims__"] = ModuleType("__claims__")
+    module.__file__ = str(path)
     try:
         with redirect_stdout(sys.stderr):
-            runpy.run_path(str(path))
+            exec(compile(text, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         raise InputError(f"{path}{f', line {lines[-1]}' if lines else ''}: {type(error).__name__}: {error}") from error
@@ -125,31 +156,40 @@ def _run_file(path: Path, _modified: int) -> list[Claim]:
     return declared
 
 
-def _call_from_file(path: Path, modified: int, index: int) -> Any:
-    return _run_file(path, modified)[index].function()
+def _call_from_file(path: Path, text: str, id: str) -> Any:
+    return {each.id: each for each in _run_file(path, text) if isinstance(each, Claim)}[id].function()
 
 
-def _built_in() -> list[ModuleType]:
-    return [import_module(f"gates.claims.{name}") for name in _BUILT_IN]
+def _built_in() -> Registry:
+    from gates.claims.pictures import illustrated
+
+    modules = [import_module(f"gates.claims.{name}") for name in _BUILT_IN]
+    return Registry(
+        [illustrated(member) for module in modules for member in vars(module).values() if isinstance(member, Claim)],
+        [each for module in modules for each in getattr(module, "NOTES", [])],
+    )
 
 
-def built_in_notes() -> list[Note]:
-    return [note for module in _built_in() for note in getattr(module, "NOTES", [])]
+def load_registry(file: str | Path | None = None) -> Registry:
+    if file is None:
+        return _built_in()
+    path, text = Path(file).resolve(), read_text(file)
+    declared = _run_file(path, text)
+    # A worker runs the text again: what a claim refers to may not survive pickling, and the file may not be there.
+    claims = [replace(c, function=partial(_call_from_file, path, text, c.id)) for c in declared if isinstance(c, Claim)]
+    check_ids(claims)
+    return Registry(claims, [each for each in declared if isinstance(each, Note)])
 
 
 def load_claims(file: str | Path | None = None) -> list[Claim]:
     """The claims that a Python file declares, or the built-in ones."""
-    if file is None:
-        return [member for module in _built_in() for member in vars(module).values() if isinstance(member, Claim)]
-    path = Path(file).resolve()
-    if not path.is_file():
-        raise InputError(f"{file}: no such file")
-    modified = path.stat().st_mtime_ns
-    # A worker runs the file again, since what a claim refers to may not survive pickling.
-    return [
-        replace(c, function=partial(_call_from_file, path, modified, i))
-        for i, c in enumerate(_run_file(path, modified))
-    ]
+    return load_registry(file).claims
+
+
+def check_ids(claims: Sequence[Claim]) -> None:
+    for id, uses in Counter(each.id.lower() for each in claims).items():
+        if uses > 1:
+            raise InputError(f"{uses} claims have the id {id!r}")
 
 
 def select(claims: Sequence[Claim], patterns: Iterable[str]) -> list[Claim]:

@@ -1,25 +1,37 @@
 """Running gates in parallel, and writing their ledger."""
 
 import tempfile
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import msgspec
 
 from certify.support.command import Exit, note
 from certify.support.errors import InputError
 from certify.support.executor import run_tasks
-from gates.judging import blank_entry, judge
-from gates.ledger import Entry, Ledger
-from gates.registry import Claim, built_in_notes, load_claims, select
+from certify.support.files import write_atomically
+from gates.exports import Exports, check_exports, write_exports
+from gates.judging import Judgement, blank_entry, judge
+from gates.ledger import PICTURES, Entry, Ledger
+from gates.quoting import refuse_shared_names
+from gates.registry import Claim, Registry, check_ids, check_timeout, load_registry, select
+from gates.versions import merged_versions
 
 DEFAULT_FOLDER = "gates-out"
+DEFAULT_TIMEOUT = 600
+_BUILT_IN_TIMEOUT = 7200  # with a cold cache, any of these may have to train networks, or wait for another to
 
 Claims = str | Path | Sequence[Claim] | None
+
+
+class Options(Exports, total=False):
+    out: str | Path
+    claims: Claims  # a Python file, or a list; by default the built-in claims
+    jobs: int | None
+    scheduler: str | None  # the address of a Dask scheduler
+    timeout: float | None  # wall-clock seconds, for each gate that names no limit of its own
 
 
 @dataclass(frozen=True)
@@ -56,54 +68,89 @@ class Run:
         }
 
 
-def _claims(claims: Claims) -> list[Claim]:
-    return load_claims(claims) if claims is None or isinstance(claims, str | Path) else list(claims)
+def _registry(claims: Claims) -> Registry:
+    return load_registry(claims) if claims is None or isinstance(claims, str | Path) else Registry(list(claims), [])
 
 
-def run_all(
-    *, full: bool = False, out: str | Path = DEFAULT_FOLDER, claims: Claims = None, jobs: int | None = None
-) -> Run:
-    """Run the built-in gates, or those in `claims`: a Python file, or a list. `full` adds the slow ones."""
-    chosen = [each for each in _claims(claims) if full or not each.full]
-    return _run(chosen, Path(out), "ledger-full" if full else "ledger", jobs, built_in=claims is None)
+def run_all(*, full: bool = False, **options: Unpack[Options]) -> Run:
+    """Run the built-in gates, or those in `claims`. `full` adds the slow ones."""
+    claims, notes = _registry(options.get("claims"))
+    chosen = [each for each in claims if full or not each.full]
+    return _run(Registry(chosen, notes), "ledger-full" if full else "ledger", options)
 
 
-def run(*patterns: str, out: str | Path = DEFAULT_FOLDER, claims: Claims = None, jobs: int | None = None) -> Run:
+def run(*patterns: str, **options: Unpack[Options]) -> Run:
     """Run the gates whose ids match these globs. The ledger of a whole run is left alone."""
-    return _run(select(_claims(claims), patterns), Path(out), "ledger-selected", jobs, built_in=claims is None)
+    claims, notes = _registry(options.get("claims"))
+    return _run(Registry(select(claims, patterns), notes), "ledger-selected", options)
 
 
-def _run(claims: list[Claim], folder: Path, ledger_name: str, jobs: int | None, *, built_in: bool) -> Run:
+def judge_all(claims: Sequence[Claim], options: Options) -> Iterator[Judgement]:
+    """Each claim's judgement, as it ends. Certificates in `out`, if that is given, are kept where they can be."""
+    check_timeout(options.get("timeout"))
+    usual = _BUILT_IN_TIMEOUT if options.get("claims") is None else DEFAULT_TIMEOUT
+    longest_first = sorted(claims, key=lambda each: -each.cost)
+    limits = [each.timeout or options.get("timeout") or max(usual, 10 * each.cost) for each in longest_first]
+    tasks = [(each, _earlier(each, options.get("out"))) for each in longest_first]
+    for index, outcome in run_tasks(
+        judge, tasks, options.get("jobs"), scheduler=options.get("scheduler"), limits=limits
+    ):
+        claim = longest_first[index]
+        if isinstance(outcome, TimeoutError):
+            yield Judgement(blank_entry(claim, "timeout", f"stopped at its limit of {limits[index]:g} s"))
+        elif isinstance(outcome, BaseException):
+            cause = str(outcome).partition("\n")[0]
+            yield Judgement(blank_entry(claim, "error", f"its process failed: {type(outcome).__name__}: {cause}"))
+        else:
+            yield outcome
+
+
+def _run(registry: Registry, ledger_name: str, options: Options) -> Run:
+    if unknown := set(options) - set(Options.__annotations__):
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    claims, folder = registry.claims, Path(options.setdefault("out", DEFAULT_FOLDER))
     if not claims:
         raise InputError("there is no gate to run, and a run of nothing is never green")
-    (commonest, uses), *_ = Counter(each.id.lower() for each in claims).most_common()
-    if uses > 1:
-        raise InputError(f"{uses} claims have the id {commonest!r}")
+    check_ids(claims)
+    check_exports(options)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"cannot write in {folder}: {error.strerror}") from error
 
-    longest_first = sorted(claims, key=lambda each: -each.cost)
     entries: dict[str, Entry] = {}
-    for index, outcome in run_tasks(partial(judge, folder=folder.resolve()), longest_first, jobs):
-        claim = longest_first[index]
-        if isinstance(outcome, BaseException):
-            outcome = blank_entry(
-                claim, "error", f"its process failed: {type(outcome).__name__}: {str(outcome).partition(chr(10))[0]}"
-            )
-        entries[claim.id] = outcome
-        _remove_stale(outcome, folder)
-        note(f"[{len(entries)}/{len(claims)}] {outcome.colour} {claim.id}")
-    ledger = Ledger(gates=[entries[each.id] for each in claims], notes=built_in_notes() if built_in else [])
+    versions = []
+    for judgement in judge_all(claims, options):
+        entry = entries[judgement.entry.id] = judgement.entry
+        versions.append(judgement.versions)
+        _store(judgement, folder)
+        note(f"[{len(entries)}/{len(claims)}] {entry.colour} {entry.id}")
+    ledger = Ledger(
+        gates=[entries[each.id] for each in claims], notes=registry.notes, versions=merged_versions(versions)
+    )
+    refuse_shared_names(ledger.gates)
     ledger.save(folder / ledger_name)
+    write_exports(ledger, options)
     return Run(ledger, folder, folder / f"{ledger_name}.md")
 
 
-def _remove_stale(entry: Entry, folder: Path) -> None:
-    """An earlier run's certificate must not stand in for one that this run failed to produce."""
+def _files_of(id: str, folder: Path, suffix: str) -> list[Path]:
+    return [*folder.glob(f"{id}{suffix}"), *folder.glob(f"{id}+[0-9]*{suffix}")]
+
+
+def _earlier(claim: Claim, folder: str | Path | None) -> dict[str, bytes]:
+    paths = [] if folder is None else _files_of(claim.id, Path(folder), ".cert.json")
+    return {path.name: path.read_bytes() for path in paths}
+
+
+def _store(judgement: Judgement, folder: Path) -> None:
+    files, entry = {folder / name: content for name, content in judgement.files.items()}, judgement.entry
+    for path, content in files.items():
+        if not path.is_file() or path.read_bytes() != content:
+            write_atomically(path, content)
+    # An earlier run's certificate must not stand in for one that this run failed to produce.
     if entry.observed != "not-run":
-        for path in [*folder.glob(f"{entry.id}.cert.json"), *folder.glob(f"{entry.id}+*.cert.json")]:
-            if path.name not in entry.certificates:
+        for path in _files_of(entry.id, folder, ".cert.json") + _files_of(entry.id, folder / PICTURES, ".png"):
+            if path not in files:
                 path.unlink()
