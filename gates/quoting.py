@@ -28,6 +28,9 @@ _CONCLUSIONS = {
     "flow-equilibrium": ["residual", "linearisation"],
     "flow-nearby-equilibrium": ["positions", "linearisation"],
     "flow-family": ["spectrum"],
+    "chain": ["stationary", "entropy", "conditional_entropy", "second_modulus", "correlation_length"],
+    "block-fixed-direction": ["direction", "growth", "spectra"],
+    "block-shift": ["fixed_point", "shifted_point", "error"],
     "maximum-entropy": ["exponent"],
 }
 _MOST_DIGITS = 1000

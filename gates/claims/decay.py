@@ -9,10 +9,11 @@ import certify
 from certify.results import Result
 from gates.claims import OURS
 from gates.ledger import Note
-from gates.registry import Claim, Measurement, claim, confirm
+from gates.registry import CannotRun, Claim, Measurement, claim, confirm
 from nets.decay.law import GOOD_FIT, gamma_pade, horizon
 
 if TYPE_CHECKING:
+    from nets.decay.estimator import Estimate
     from nets.decay.results import Profile
 
 CHAPTER = "the decay chapter (the law A(d) ~ d^-gamma, and gamma_Pade)"
@@ -114,6 +115,13 @@ def horizon_is_the_length() -> list[Result]:
     ]
 
 
+@cache
+def planted_estimates() -> dict[float, "Estimate"]:
+    from nets.decay.planted import DISTANCES, estimate_planted
+
+    return {g: estimate_planted(DISTANCES**-g, SEED) for g in (0.3, 0.7, 1.0, 1.5, 2.5)}
+
+
 @claim(
     "decay-planted-exponents",
     "The estimator recovers exponents planted under noise and a heavy first token, and calls each a power law.",
@@ -121,9 +129,7 @@ def horizon_is_the_length() -> list[Result]:
     expect="holds",
 )
 def planted_exponents() -> list[Measurement]:
-    from nets.decay.planted import DISTANCES, estimate_planted
-
-    found = {g: estimate_planted(DISTANCES**-g, SEED) for g in (0.3, 0.7, 1.0, 1.5, 2.5)}
+    found = planted_estimates()
     called = sum(each.shape.verdict == "power law" for each in found.values())
     return [
         *(Measurement(f"gamma, with {g} planted", e.overall.gamma or 0, g, 0.01, seed=SEED) for g, e in found.items()),
@@ -151,7 +157,12 @@ def planted_exponentials() -> Measurement:
 def profiled(model: str) -> "Profile":
     from nets.decay.profiling import profile
 
-    return profile(model, seed=SEED, threads=1)
+    try:
+        return profile(model, seed=SEED, threads=1)
+    except certify.InputError as error:
+        if "the hub cannot be reached" in str(error):
+            raise CannotRun(str(error)) from error
+        raise
 
 
 def on_real_models(id: str, statement: str, expect: str, cost: float) -> Callable[[Callable[[], Any]], Claim]:
