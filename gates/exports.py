@@ -37,11 +37,15 @@ def explanation(entry: Entry) -> str:
 def _junit(ledger: Ledger) -> str:
     """A gate that did not run is an error, since CI shows a skipped test as a pass."""
     colours = [entry.colour for entry in ledger.gates]
-    counts = {"tests": str(len(colours)), "failures": str(colours.count("red")), "errors": str(colours.count("not run"))}
+    counts = {
+        "tests": str(len(colours)),
+        "failures": str(colours.count("red")),
+        "errors": str(colours.count("not run")),
+    }
     root = ElementTree.Element("testsuites", {"name": "attncert"} | counts)
     suite = ElementTree.SubElement(root, "testsuite", {"name": "gates"} | counts)
     for entry in ledger.gates:
-        case = ElementTree.SubElement(suite, "testcase", classname=f"gates.{entry.evidence}", name=entry.id)
+        case = ElementTree.SubElement(suite, "testcase", classname="gates", name=entry.id)
         tag = {"green": "system-out", "red": "failure", "not run": "error"}[entry.colour]
         attributes = {} if entry.green else {"type": entry.observed, "message": entry.outcome}
         ElementTree.SubElement(case, tag, attributes).text = explanation(entry)

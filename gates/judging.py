@@ -61,7 +61,7 @@ def judge(task: tuple[Claim, Mapping[str, bytes]]) -> Judgement:
         except CannotRun as obstacle:
             return Judgement(blank_entry(claim, "not-run", str(obstacle)))
         except Mismatch as mismatch:
-            entry = blank_entry(claim, "mismatch", str(mismatch))
+            entry = blank_entry(claim, "mismatch", f"{mismatch}{_place(mismatch)}{_finding(mismatch)}")
         except (Exception, SystemExit) as error:
             traceback.print_exc()
             entry = blank_entry(claim, "error", f"{type(error).__name__}: {error}".removesuffix(": ") + _place(error))
@@ -78,6 +78,15 @@ def _place(error: BaseException) -> str:
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         if frame.f_globals.get("__name__") == "__claims__":
             return f" ({Path(frame.f_code.co_filename).name}, line {line})"
+    return ""
+
+
+def _finding(mismatch: Mismatch) -> str:
+    """What the result nearest to the failed `confirm` says, so that the author sees what was found instead."""
+    for frame, _ in reversed(list(traceback.walk_tb(mismatch.__traceback__))):
+        if results := [value for value in frame.f_locals.values() if isinstance(value, Result)]:
+            found = results[-1]
+            return f". The search found: {found if found.certificate is None else found.certificate.sentence()}"
     return ""
 
 

@@ -100,7 +100,14 @@ class Ledger(msgspec.Struct, kw_only=True):
         write_atomically(stem.with_suffix(".md"), self.markdown().encode())
 
     def markdown(self) -> str:
-        lines = ["# Ledger", "", f"{self.tally}.", "", "| gate | | evidence | observed | claim |", "|---|---|---|---|---|"]
+        lines = [
+            "# Ledger",
+            "",
+            f"{self.tally}.",
+            "",
+            "| gate | | evidence | observed | claim |",
+            "|---|---|---|---|---|",
+        ]
         lines += [_row(e.id, e.colour, e.evidence, e.outcome, e.statement) for e in self.gates]
         for entry in self.gates:
             lines += ["", f"## {_plain(entry.id)}", "", f"- Claim: {_plain(entry.statement)}"]

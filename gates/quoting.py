@@ -8,7 +8,7 @@ from fractions import Fraction
 from os.path import commonprefix
 from typing import Any
 
-from certify.numbers import End, Enclosure
+from certify.numbers import Enclosure, End
 from certify.support.errors import InputError
 from gates.ledger import Entry, Quote
 

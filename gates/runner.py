@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 import msgspec
 
@@ -12,7 +12,7 @@ from certify.support.command import Exit, note
 from certify.support.errors import InputError
 from certify.support.executor import run_tasks
 from certify.support.files import write_atomically
-from gates.exports import Exports, check_exports, write_exports
+from gates.exports import Exports, check_exports, check_replaceable, write_exports
 from gates.judging import Judgement, blank_entry, judge
 from gates.ledger import PICTURES, Entry, Ledger
 from gates.quoting import refuse_shared_names
@@ -22,6 +22,7 @@ from gates.versions import merged_versions
 DEFAULT_FOLDER = "gates-out"
 DEFAULT_TIMEOUT = 600
 _BUILT_IN_TIMEOUT = 7200  # with a cold cache, any of these may have to train networks, or wait for another to
+_LEDGER_HEAD = '{\n  "format": "attncert-ledger"'
 
 Claims = str | Path | Sequence[Claim] | None
 
@@ -113,6 +114,8 @@ def _run(registry: Registry, ledger_name: str, options: Options) -> Run:
         raise InputError("there is no gate to run, and a run of nothing is never green")
     check_ids(claims)
     check_exports(options)
+    check_exports({"markdown": folder / f"{ledger_name}.md"})
+    check_replaceable(folder / f"{ledger_name}.json", _LEDGER_HEAD)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -1,0 +1,89 @@
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import cloudpickle
+import pytest
+
+import gates
+from certify import InputError
+from gates.judging import judge
+
+ROOT = Path(__file__).parents[2]
+TUTORIAL = (ROOT / "docs/your-paper.md").read_text(encoding="utf-8")
+
+
+def blocks(language):
+    found = re.findall(rf"```{language}\n(.*?)```", TUTORIAL, re.DOTALL)
+    assert found
+    return found
+
+
+def test_the_tutorial_prints_what_is_shown(command, tmp_path):
+    for session in "".join(blocks("console")).split("$ python -m ")[1:]:
+        typed, *shown = session.splitlines()
+        done = command(*shlex.split(typed))
+        assert done.status == 0, done.err
+        for line in shown:
+            assert re.search(".*".join(map(re.escape, line.split(" ... "))), done.out), (line, done.out)
+        (tmp_path / "claims.py").write_text("\n".join(blocks("python")))
+    assert "".join(blocks("latex")) in (tmp_path / "numbers.tex").read_text()
+
+
+def test_the_example_paper_quotes_what_its_gates_prove(tmp_path):
+    example = ROOT / "examples/heavy-tails"
+    assert gates.run_all(claims=example / "claims.py", out=tmp_path, jobs=1, latex=tmp_path / "numbers.tex").green
+    assert (tmp_path / "numbers.tex").read_text() == (example / "numbers.tex").read_text()
+
+
+def test_pytest_runs_claims_and_leaves_other_files_alone(command, tmp_path):
+    gates.init(tmp_path)
+    with (tmp_path / "claims.py").open("a") as file:
+        file.write("claim('false', '')(lambda: certify.prove_residual('x', 1))\nclaim('slow', '', full=True)(int)")
+    (tmp_path / "insurance_claims.py").write_text("raise SystemExit('a claim about gates')")
+    done = command("pytest", "-p", "gates.pytest_plugin", "-q", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    assert done.status == 1 and "1 failed, 4 passed, 1 skipped" in done.out and "refuted; expected proved" in done.out
+
+
+def test_the_plugin_and_the_verifier_import_nothing_heavy():
+    script = """
+import sys, gates.pytest_plugin
+assert not {"numpy", "msgspec", "click"} & set(sys.modules)
+assert gates.verify_file(sys.argv[1]).accepted and not {"torch", "matplotlib", "jinja2"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script, ROOT / "tests/frozen/flow-law-v1.cert.json"], cwd=ROOT, check=True)
+
+
+@pytest.mark.parametrize(
+    ("source", "installed"),
+    [
+        ("attncert", "./attncert"),
+        ("https://example.org/attncert.git@v1", "git+https://example.org/attncert.git@v1"),
+        ("git@example.org:me/attncert.git", "git+ssh://git@example.org/me/attncert.git"),
+        ("https://example.org/attncert.whl", "https://example.org/attncert.whl"),
+    ],
+)
+def test_init_keeps_what_exists_and_never_installs_by_name(tmp_path, source, installed):
+    (tmp_path / "claims.py").write_text("mine")
+    (workflow,) = gates.init(tmp_path, source=source).written
+    assert f"ATTNCERT_SOURCE: {json.dumps(installed)}\n" in workflow.read_text()
+    assert (tmp_path / "claims.py").read_text() == "mine" and not gates.init(tmp_path).written
+
+
+def test_a_claim_travels_without_its_file(tmp_path):
+    (file := tmp_path / "claims.py").write_text(
+        "import certify, gates\ngates.claim('a', '')(lambda: certify.prove_residual('x', 0))"
+    )
+    task = cloudpickle.dumps((gates.load_claims(file)[0], {}))
+    file.unlink()
+    gates.registry._run_file.cache_clear()
+    judgement = judge(cloudpickle.loads(task))
+    assert judgement.entry.green and list(judgement.files) == ["a.cert.json"] and not list(tmp_path.iterdir())
+
+
+def test_a_report_needs_a_run(tmp_path):
+    with pytest.raises(InputError, match="run-all"):
+        gates.report(out=tmp_path)
