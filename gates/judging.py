@@ -1,4 +1,4 @@
-"""Running one claim, and deciding whether its gate is green. The worker may be on another machine, so it keeps no file."""
+"""Running one claim, and deciding whether its gate is green. Files are returned, as the worker may be remote."""
 
 import hashlib
 import importlib.util

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 from certify.numbers import Enclosure, End
@@ -93,8 +93,9 @@ def _shared_digits(enclosure: Enclosure, most: int) -> Decimal | None:
     lo, hi = (_decimal(end, most, ROUND_DOWN) for end in enclosure)
     if 0 in enclosure or lo.adjusted() != hi.adjusted():
         return None
-    shared = commonprefix(["".join(map(str, end.as_tuple().digits)).ljust(most, "0") for end in (lo, hi)])
-    return Decimal((lo.is_signed(), tuple(map(int, shared)), lo.adjusted() + 1 - len(shared))) if shared else None
+    pairs = zip(*((end.as_tuple().digits + (0,) * most)[:most] for end in (lo, hi)), strict=True)
+    shared = tuple(digit for digit, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return Decimal((lo.is_signed(), shared, lo.adjusted() + 1 - len(shared))) if shared else None
 
 
 def macros(quote: Quote) -> dict[str, str]:

@@ -81,7 +81,7 @@ def standings(report):
 def test_each_gate_ends_on_its_own(run):
     observed = "proved refuted holds not-run timeout mismatch mismatch error error"
     assert [entry.observed for entry in run.gates] == observed.split()
-    assert "(claims.py, line 25). The search found: Let f(x) = x^2 - 3" in run.gates[5].detail
+    assert "(claims.py, line 26). The search found: Let f(x) = x^2 - 3" in run.gates[5].detail
 
 
 def test_exports_keep_text_as_text(run):
