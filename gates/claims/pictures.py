@@ -98,7 +98,7 @@ _DRAWINGS: dict[str, Callable[[Any], None]] = {
     "T7": _phase_line,
     "T8": _tokens,
     "fate-threshold": _threshold,
-    "long-attention-relevant": _rank_profiles,
+    "control-centred": _rank_profiles,
     "decay-planted-exponents": _planted_fits,
     "decay-fit": _model_fits,
 }
