@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from importlib.util import find_spec
 from queue import LifoQueue
 from typing import TypeVar
 
@@ -32,7 +33,13 @@ def run_tasks(
     if jobs is not None and jobs < 1:
         raise InputError(f"the number of jobs must be 1 or more, not {jobs}")
     limited = list(zip(tasks, [None] * len(tasks) if limits is None else limits, strict=True))
-    return _run_here(function, limited, jobs or loky.cpu_count())
+    if scheduler is None:
+        return _run_here(function, limited, jobs or loky.cpu_count())
+    if find_spec("distributed") is None:
+        raise InputError("a scheduler needs Dask: pip install 'attncert[cluster]'")
+    from certify.support.cluster import run_on_cluster
+
+    return run_on_cluster(function, limited, jobs, scheduler)
 
 
 def _run_here(

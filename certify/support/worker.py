@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 import time
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import wait
 from typing import Any, TypeVar
 
+import cloudpickle
 import loky
 from loky.backend.utils import kill_process_tree
 
@@ -32,8 +34,16 @@ def _serve(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def call_pickled(call: bytes) -> bytes:
+    """For a task that arrives from afar. It lives here so that the child need not import Dask."""
+    function, task = pickle.loads(call)
+    return cloudpickle.dumps(function(task))
+
+
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, idle_seconds: float | None = None) -> None:
+        """After `idle_seconds` with no task the process ends, and the next task starts a new one."""
+        self._idle_seconds = idle_seconds
         self._pool: Any = None
 
     def run(
@@ -42,7 +52,9 @@ class Worker:
         """The task's result or exception. `limit` counts from when the process is up."""
         try:
             if self._pool is None:
-                self._pool = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+                self._pool = loky.ProcessPoolExecutor(
+                    1, timeout=self._idle_seconds, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+                )
                 self._pool.submit(int).result()
             future, started = self._pool.submit(function, task), time.monotonic()
             while not wait([future], _SECONDS_BETWEEN_LOOKS).done:
