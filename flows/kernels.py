@@ -18,7 +18,9 @@ MAX_POWER = 1_000
 
 
 def namespace(array: Any) -> Any:
-    """The library that an array of floats comes from: NumPy or torch."""
+    """The library that an array of floats comes from: NumPy, torch, or the sweep's compiled loops."""
+    if hasattr(array, "__array_namespace__"):
+        return array.__array_namespace__()
     return sys.modules[type(array).__module__.partition(".")[0]]
 
 
@@ -60,6 +62,8 @@ class Kernel(Record):
             return parse(self.formula, {"c": inner, "beta": certify.constant(beta)}) + np.zeros_like(inner)
         if self.formula is not None:
             xp = namespace(inner)
+            if hasattr(xp, "entry_by_entry"):
+                return xp.entry_by_entry(_formula(self.formula).graph, inner, beta) + 0 * inner
             return _formula(self.formula)(xp.stack([inner, beta + xp.zeros_like(inner)], -1), xp)[..., 0]
         scores = beta * inner if self.name == "softmax" else 1 + beta * inner
         if normalised and not isinstance(inner, Traced):

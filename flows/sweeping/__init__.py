@@ -1,0 +1,1 @@
+"""Many runs of the flow, over starts and beta."""
