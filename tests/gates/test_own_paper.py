@@ -5,12 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import cloudpickle
 import pytest
 
 import gates
 from certify import InputError
-from gates.judging import judge
 
 ROOT = Path(__file__).parents[2]
 TUTORIAL = (ROOT / "docs/your-paper.md").read_text(encoding="utf-8")
@@ -73,15 +71,18 @@ def test_init_keeps_what_exists_and_never_installs_by_name(tmp_path, source, ins
     assert (tmp_path / "claims.py").read_text() == "mine" and not gates.init(tmp_path).written
 
 
-def test_a_claim_travels_without_its_file(tmp_path):
+def test_claims_reach_a_cluster_without_their_file(tmp_path):
+    distributed = pytest.importorskip("distributed")
     (file := tmp_path / "claims.py").write_text(
-        "import certify, gates\ngates.claim('a', '')(lambda: certify.prove_residual('x', 0))"
+        "import certify, gates, pathlib\n"
+        "pathlib.Path(__file__).unlink(missing_ok=True)\n"
+        "gates.claim('a', '')(lambda: certify.prove_residual('x', 0))"
     )
-    task = cloudpickle.dumps((gates.load_claims(file)[0], {}))
-    file.unlink()
-    gates.registry._run_file.cache_clear()
-    judgement = judge(cloudpickle.loads(task))
-    assert judgement.entry.green and list(judgement.files) == ["a.cert.json"] and not list(tmp_path.iterdir())
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster:
+        run = gates.run_all(claims=file, out=tmp_path, scheduler=cluster.scheduler_address)
+        assert cluster.workers[0].state.executed_count == 1
+    assert run.green and gates.verify_file(tmp_path / "a.cert.json").accepted and not file.exists()
 
 
 def test_a_report_needs_a_run(tmp_path):
