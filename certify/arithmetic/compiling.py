@@ -12,19 +12,15 @@ import numba
 from certify.support.command import note
 from certify.support.files import cache_folder
 
-_CALLEES = ("compiling.py", "rounding.py", "elementary.py", "taylor_tables.py")
+_HERE = Path(__file__).parent
 
 
 @cache
-def _folder(source: str) -> Path:
+def _folder(home: Path) -> Path:
     """numba misses edits to callees in other files, so each version of the sources gets its own cache."""
-    code = b"".join(
-        path.read_bytes() for path in (Path(source), *(Path(__file__).with_name(name) for name in _CALLEES))
-    )
-    folder = (
-        cache_folder("kernels")
-        / hashlib.sha256(code + f"{numba.__version__} {flint.__version__} {source}".encode()).hexdigest()[:20]
-    )
+    sources = sorted({*home.glob("*.py"), *_HERE.glob("*.py"), *(_HERE.parent / "graph").glob("*.py")})
+    key = b"".join(map(Path.read_bytes, sources)) + f"{numba.__version__} {flint.__version__} {home}".encode()
+    folder = cache_folder("kernels") / hashlib.sha256(key).hexdigest()[:20]
     if not folder.exists():
         _announce()
     return folder
@@ -45,11 +41,11 @@ def scalar(function: Callable[..., Any]) -> Any:
 
 
 def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:
-    """A function that Python calls, compiled or loaded on import. It may call its own file and `_CALLEES`."""
+    """A function that Python calls, compiled or loaded on import. It may call its own folder, and this one."""
 
     def compile_now(function: Callable[..., Any]) -> Any:
         config: Any = numba.config
-        usual, config.CACHE_DIR = config.CACHE_DIR, str(_folder(function.__code__.co_filename))
+        usual, config.CACHE_DIR = config.CACHE_DIR, str(_folder(Path(function.__code__.co_filename).parent))
         try:
             return numba.njit(signature, cache=True, **_OPTIONS)(function)
         finally:

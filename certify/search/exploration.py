@@ -21,10 +21,11 @@ from certify.checks.roots import (
 from certify.checks.tiling import Cuts, lengthened
 from certify.numbers import Enclosure, decimal_step
 from certify.results import Refusal
-from certify.search import pruning
 from certify.search.budget import Budget
 from certify.search.program import compile_program
-from certify.search.pruning import HEAD, ROOTS, SETTLED, TAIL, TILES
+from certify.search.pruning import layout
+from certify.search.pruning.layout import HEAD, ROOTS, SETTLED, TAIL, TILES
+from certify.search.pruning.search import advance
 from certify.search.sharpening import sharpenings
 
 MAX_ROOTS = 10_000
@@ -81,7 +82,7 @@ class Exploration:
             np.array([[lo, hi]]),
             np.zeros((1, 2), np.intp),
             np.zeros(1),
-            np.full(1, pruning.OPEN),
+            np.full(1, layout.OPEN),
             np.zeros((1, size)),
             np.zeros(1, np.intp),
             np.zeros(1, np.intp),
@@ -113,7 +114,7 @@ class Exploration:
             if (room := min(tiling.most, 2 * tiles + 3_000 + spare)) > len(self.store.boxes):
                 self.store = _Store(*(lengthened(array, min(tiling.most, room + tiles)) for array in self.store))
             store, most_tiles = self.store, len(self.store.boxes) - spare
-            pruning.advance(*self.program, self.units, *store, counts, self.found, visits, most_tiles)
+            advance(*self.program, self.units, *store, counts, self.found, visits, most_tiles)
             new = slice(tiles, counts[TILES])
             tiling.cut(store.cuts[new, 0], store.cuts[new, 1], store.positions[new])
             self.numbered += self.accept_roots(self.found[roots : counts[ROOTS]])
@@ -158,15 +159,15 @@ class Exploration:
 
     def _close(self, tiles: Any) -> None:
         survey, reasons = self.survey, self.store.reasons[tiles]
-        survey.close_by_range(tiles[reasons == pruning.BY_RANGE], survey.function.graph)
-        combined = tiles[reasons == pruning.BY_COMBINATION]
+        survey.close_by_range(tiles[reasons == layout.BY_RANGE], survey.function.graph)
+        combined = tiles[reasons == layout.BY_COMBINATION]
         survey.close_by_combination(combined, self.store.weights[combined])
-        if (reasons == pruning.BY_CLEARED).any():
-            survey.close_by_range(tiles[reasons == pruning.BY_CLEARED], survey.cleared_graph)
+        if (reasons == layout.BY_CLEARED).any():
+            survey.close_by_range(tiles[reasons == layout.BY_CLEARED], survey.cleared_graph)
         around = [
             (tile, root)
-            for tile in tiles[reasons >= pruning.BY_ROOT].tolist()
-            if (root := self.numbered[self.store.reasons[tile] - pruning.BY_ROOT]) is not None
+            for tile in tiles[reasons >= layout.BY_ROOT].tolist()
+            if (root := self.numbered[self.store.reasons[tile] - layout.BY_ROOT]) is not None
         ]
         for tile, root in around:
             root.tiles.append(tile)
@@ -192,7 +193,7 @@ class Exploration:
             Neighbourhood(root.centre.tolist(), root.radius.tolist(), root.inner.tolist(), root.tiles, root.sharper)
             for root in [*stated, *(root for root in self.roots if not root.inside)]
         ]
-        combined = np.flatnonzero(reasons == pruning.BY_COMBINATION)
+        combined = np.flatnonzero(reasons == layout.BY_COMBINATION)
         tiles, axes = self.store.cuts[1:count].T.tolist()
         more = self.extra.cuts
         return RootsWitness(
@@ -200,5 +201,5 @@ class Exploration:
             neighbourhoods,
             combined.tolist() + self.extra.combined,
             self.store.weights[combined].tolist() + self.extra.weights,
-            np.flatnonzero(reasons == pruning.BY_CLEARED).tolist(),
+            np.flatnonzero(reasons == layout.BY_CLEARED).tolist(),
         )

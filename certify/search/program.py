@@ -7,7 +7,8 @@ import numpy as np
 from certify.arithmetic.fast import Fast
 from certify.graph.flat import OPS, flatten
 from certify.graph.tape import FIRST_INPUT, Graph
-from certify.search.pruning import CLEARED, mark_dependencies
+from certify.search.pruning.layout import CLEARED
+from certify.search.pruning.search import mark_dependencies
 from certify.support.errors import InputError
 
 MAX_WORK = 2**27  # registers times variables
