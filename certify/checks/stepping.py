@@ -82,15 +82,12 @@ class Stepper:
         self.method, self.unit, self.arithmetic, self.size = method, unit, arithmetic, field.inputs - 1
         self.series = batches(solution_series(field, method.order), arithmetic)
         variations = with_jacobian(solution_series(field, method.jacobian_order), self.size)
-        derivatives = variations.outputs[self.size :, 1:].reshape(-1, self.size, self.size)
-        self.remainders, self.variations = (
-            self.series.run,
-            batches(replace(variations, outputs=derivatives), arithmetic).run,
-        )
+        variations = replace(variations, outputs=variations.outputs[self.size :, 1:].reshape(-1, self.size, self.size))
         if method.coarse and arithmetic.name == "arb":
             last_row = replace(self.series.graph, outputs=self.series.graph.outputs[-1:])
-            self.remainders = through_doubles(last_row, arithmetic)
-            self.variations = through_doubles(replace(variations, outputs=derivatives), arithmetic)
+            self.remainders, self.variations = (through_doubles(graph, arithmetic) for graph in (last_row, variations))
+        else:
+            self.remainders, self.variations = self.series.run, batches(variations, arithmetic).run
         self.moves = field.outputs.ravel() != ZERO
         self.moves[0] = True  # a ball needs one such variable, and it is never wrong to count one
         read = [field.outputs, *(operand for step in field.steps for operand in step.operands)]

@@ -108,10 +108,12 @@ class Tape:
         self.size += count
         if count:
             # Copies, since the caller may go on to assign into its arrays.
-            self._steps.append(Step(op, out.copy(), tuple(np.array(operand) for operand in operands), data))
+            self._steps.append(Step(op, out.copy(), tuple(map(np.array, operands)), data))
         return out
 
     def _flush(self) -> None:
+        if not self._waiting:
+            return
         for (_, op, exponent), members in sorted(self._waiting.items(), key=lambda item: item[0][0]):
             registers, payloads = zip(*members, strict=True)
             out = np.array(registers)

@@ -67,7 +67,11 @@ def solution_series(field: Graph, order: int) -> Graph:
     rates: dict[tuple[int, int], list[Registers]] = {}  # j times coefficient j of a function's operand
 
     def scaled(values: Registers, factor: int) -> Registers:
-        return _sum_products(tape, values[:, None], np.full((len(values), 1), factor))
+        out, present = values.copy(), values != ZERO
+        if factor != ONE:
+            factors = np.full(np.count_nonzero(present), factor)
+            out[present] = tape.array("dot", len(factors), (values[present], factors))
+        return out
 
     for k in range(order):
         for step in graph.steps:
@@ -78,9 +82,9 @@ def solution_series(field: Graph, order: int) -> Graph:
                 a, b = series[: k + 1, step.operands[0]].T, series[k::-1, step.operands[1]].T
                 series[k, step.out] = _sum_products(tape, a, b, step.data)
             elif step.op == "matmul":
-                pairs = [(series[j][step.operands[0]], series[k - j][step.operands[1]]) for j in range(k + 1)]
-                if pairs := [(a, b) for a, b in pairs if a.any() and b.any()]:
-                    joined = np.hstack([a for a, _ in pairs]), np.vstack([b for _, b in pairs])
+                a, b = series[: k + 1, step.operands[0]], series[k::-1, step.operands[1]]
+                if (orders := a.any(axis=(1, 2)) & b.any(axis=(1, 2))).any():
+                    joined = a[orders].swapaxes(0, 1).reshape(a.shape[1], -1), b[orders].reshape(-1, b.shape[2])
                     series[k, step.out] = tape.array("matmul", len(step.out), joined)
             elif step.operands and series[1 : k + 1, np.concatenate(step.operands)].any():
                 lefts, rights = [], []
@@ -98,9 +102,8 @@ def solution_series(field: Graph, order: int) -> Graph:
 def _sum_products(tape: Tape, a: Registers, b: Registers, starts: Registers | None = None) -> Registers:
     """The sum of a * b over each row, or each run of rows, without the terms that are ZERO."""
     kept = (a != ZERO) & (b != ZERO)
-    lengths = kept.sum(axis=1)
-    if starts is not None:
-        lengths = np.add.reduceat(lengths, starts)
+    firsts = np.arange(0, kept.size, kept.shape[1]) if starts is None else starts * kept.shape[1]
+    lengths = np.add.reduceat(kept.ravel(), firsts, dtype=np.intp)
     present = lengths > 0
     lengths = lengths[present]
     out = np.full(len(present), ZERO)
