@@ -57,16 +57,18 @@ def _start(settings: Settings, number: int) -> Any:
     return np.linalg.qr(points.T, mode="r").T
 
 
-def count_close_pairs(settings: Settings, runs: range) -> Any:
-    """Shape (runs, times). A count is negative from where its run could not go on."""
+def follow_runs(settings: Settings, runs: range) -> tuple[Any, Any]:
+    """The counts of close pairs, with shape (runs, times), and the last states."""
     assert settings.sampling is not None
     numbers, columns = np.divmod(runs, len(settings.betas))
     starts = np.array([_start(settings, number) for number in range(numbers[0], numbers[-1] + 1)])
     betas = as_floats([exact(beta) for beta in settings.betas])[columns]
     integrator = _integrator(settings, settings.sampling.device)
-    return integrator.follow(starts[numbers - numbers[0]], betas, sample_times(settings), settings.sampling.tolerance)[
-        0
-    ]
+    return integrator.follow(starts[numbers - numbers[0]], betas, sample_times(settings), settings.sampling.tolerance)
+
+
+def _count_close_pairs(settings: Settings, runs: range) -> Any:
+    return follow_runs(settings, runs)[0]
 
 
 @dataclass(frozen=True)
@@ -168,7 +170,7 @@ def phase_diagram(
         counts[run], known[run] = stored, True
     if jobs is None and scheduler is None and settings.sampling.device.startswith("cuda"):
         jobs = 1  # they would all share the one card
-    task, missing = partial(count_close_pairs, settings), np.flatnonzero(~known).tolist()
+    task, missing = partial(_count_close_pairs, settings), np.flatnonzero(~known).tolist()
     for runs, found in run_missing(task, missing, batch or _batch_size(settings), jobs, scheduler):
         store.save(runs.start, found.tolist())
         counts[runs] = found

@@ -1,5 +1,6 @@
 """Many runs of the flow at once, each with its own step lengths. Floats: nothing here is a proof."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ STOPPED = -1  # in place of a count, from where a run could not go on
 SPARE_STEPS, MAX_STEPS = 2_000, 200_000
 
 _NUMBERS_AT_ONCE = 2**23  # when a step passes many sample times
+_STEPS_BEFORE_SHORT_CUT = 100  # a long run ends once all its pairs are close for good
 _TABLEAU: Any = DOP853
 _FIRST_LENGTH, _CAUTION, _MOST_SHRINKING, _MOST_GROWTH = 0.2, 0.9, 0.2, 6
 
@@ -51,6 +53,9 @@ class Integrator:
         self.device = device
         self._velocity = shared(lambda state, beta: field(on_sphere(state), masses, kernel, beta, 1, mixing))
         self._distinct = device.array(np.tri(len(masses), k=-1))
+        # With no matrices and no negative weight, the least inner product cannot fall once it is positive.
+        attracts = kernel.name == "softmax" or (kernel.power or 1) % 2 == 0
+        self._stays_merged = attracts and all(matrix is None for head in mixing.heads for matrix in head)
         self._slope = device.compile(lambda state, beta: [self._velocity(state, beta)])
         self._attempt, self._count = device.compile(self._step), device.compile(self._close_pairs)
 
@@ -75,7 +80,7 @@ class Integrator:
         """For each run: how many pairs are close at each of `times`, which ascend from 0, and its last state.
 
         No step's estimated error moves a token by more than `tolerance`. The states stay on the device; the clocks,
-        the arguments and the results are NumPy arrays.
+        the arguments and the results are NumPy arrays. The last state is NaN for a run that ends early.
         """
         device, end = self.device, times[-1]
         counts, lasts = np.full((len(starts), len(times)), STOPPED), np.full(starts.shape, np.nan)
@@ -109,6 +114,12 @@ class Integrator:
             growth = _CAUTION / np.sqrt(np.sqrt(np.sqrt(excess + 1e-300)))
             lengths = lengths * np.clip(growth, _MOST_SHRINKING, _MOST_GROWTH)
             going = (now < end) & (now + lengths > now) & (steps < SPARE_STEPS + MAX_STEPS * now / end)
+            if self._stays_merged and steps > _STEPS_BEFORE_SHORT_CUT:
+                latest = np.searchsorted(times, now, "right") - 1
+                merged = counts[runs, latest] == math.comb(starts.shape[1], 2)
+                for run, column in zip(runs[merged], latest[merged], strict=True):
+                    counts[run, column:] = counts[run, column]
+                going &= ~merged
             if not going.all():
                 done, kept = np.flatnonzero(now == end), np.flatnonzero(going)
                 lasts[runs[done]] = device.numpy(state[done])

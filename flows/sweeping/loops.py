@@ -21,7 +21,7 @@ Shape = tuple[int, int]
 Rule = Callable[[Any, Any, dict[Any, Any]], Any]
 
 _ZERO = integer(0)
-_TILE_WIDTH, _TILE_SIZE = 4, 12  # entries that a reduction keeps in registers at once
+_TILE_WIDTH, _TILE_SIZE = 4, 8  # entries that a reduction keeps in registers at once
 _CHEAP_DEPTH = 3  # so few operations cost less to repeat than to store
 _MAX_FUSED_DEPTH = 40  # keeps a long formula within Python's recursion limit
 
@@ -229,7 +229,10 @@ class Compiled:
         picks = valid if picks is None else valid[picks]
         if len(picks) != len(arrays[0]):
             raise ValueError("the arrays hold different numbers of runs")
-        results = [np.empty((len(picks), *shape)) for shape in result_shapes]
+        # One allocation is reused from call to call; many would go back to the system, and cost page faults.
+        ends = np.cumsum([len(picks) * rows * columns for rows, columns in result_shapes])
+        pieces = np.split(np.empty(ends[-1]), ends[:-1])
+        results = [piece.reshape(-1, *shape) for piece, shape in zip(pieces, result_shapes, strict=True)]
         program.run([*(np.ascontiguousarray(array, float) for array in arrays), *results], picks)
         return results
 
