@@ -98,16 +98,21 @@ def two_clusters() -> Result:
     return ends_as(TWO_CLUSTERS, flows.start("12x3"), 2)
 
 
-@claim("fate-three", "At beta = 8, p = 2, the 8-token start, on a circle, ends in three clusters.", source=OURS, cost=1)
+@claim(
+    "fate-three",
+    "At beta = 8, p = 2, six tokens that start in pairs near the three axes end in three clusters.",
+    source=OURS,
+    cost=1,
+)
 def three_clusters() -> Result:
-    result = flows.fate(flows.start("8x2"), 8)
-    confirm(result.clusters is None or len(result.clusters) == 3, "there are three clusters")
-    return result
+    tokens = [[9, -1, -1], [9, -2, -1], [-1, 9, -1], [-1, 9, -2], [-1, -1, 9], [-1, -2, 9]]
+    return ends_as([[0, 1], [2, 3], [4, 5]], tokens, 8)
 
 
 @claim(
     "fate-threshold",
-    "The fate of the 12-token start changes from one cluster to two within a bracket of width 1e-9 at beta = 1.80955698.",
+    "The fate of the 12-token start changes from one cluster to two "
+    "within a bracket of width 1e-9 at beta = 1.80955698.",
     source=CLUSTER_NOTE,
     cost=2,
 )
@@ -121,7 +126,8 @@ def bracket() -> Result:
 
 @claim(
     "fate-basins",
-    "At beta = 5/3, p = 2, both outcomes have an open basin: 12 tokens each within 0.3 of one point end in one cluster, "
+    "At beta = 5/3, p = 2, both outcomes have an open basin: "
+    "12 tokens each within 0.3 of one point end in one cluster, "
     "and 6 + 6 each within 0.005 of two points at inner product -20/29 end in two.",
     source=CLUSTER_NOTE,
 )
