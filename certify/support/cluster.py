@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 import distributed
-from distributed.worker import thread_state
+from distributed.utils import thread_state
 
 from certify.support.command import note
 from certify.support.errors import InputError
 from certify.support.worker import Worker, call_pickled
 
-_SECONDS_TO_CONNECT = 4
+_SECONDS_TO_CONNECT = 3
 _IDLE_SECONDS = 60
 
 _this_thread = threading.local()
@@ -58,9 +58,18 @@ def _connect(scheduler: str) -> distributed.Client:
 def run_on_cluster(
     function: Callable[[Any], Any], tasks: Sequence[tuple[Any, float | None]], jobs: int | None, scheduler: str
 ) -> Iterator[tuple[int, Any]]:
+    return _outcomes(_connect(scheduler), function, tasks, jobs)
+
+
+def _outcomes(
+    client: distributed.Client,
+    function: Callable[[Any], Any],
+    tasks: Sequence[tuple[Any, float | None]],
+    jobs: int | None,
+) -> Iterator[tuple[int, Any]]:
     run, waiting = uuid.uuid4().hex, deque(enumerate(tasks))
     indices: dict[distributed.Future[bytes], int] = {}
-    with _connect(scheduler) as client:
+    with client:
         ending = distributed.as_completed(loop=client.loop)
         while waiting or indices:
             if waiting and len(indices) < (jobs or len(tasks)):
@@ -80,7 +89,7 @@ def run_on_cluster(
             try:
                 outcome = pickle.loads(future.result())
             except CancelledError as error:
-                raise InputError(f"lost the Dask scheduler at {scheduler!r} before the tasks ended") from error
+                raise InputError("lost the Dask scheduler before the tasks ended") from error
             except Exception as error:
                 outcome = error
             future.release()

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import wait
 from typing import Any, TypeVar
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 import loky
 from loky.backend.utils import kill_process_tree
 

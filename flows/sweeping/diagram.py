@@ -11,7 +11,7 @@ import numpy as np
 from certify.numbers import exact, nearest_float
 from flows.simulation import SAME_CLUSTER
 from flows.sweeping.batches import run_missing
-from flows.sweeping.settings import Settings
+from flows.sweeping.settings import Settings, whole
 from flows.sweeping.store import TABLE, Store
 from flows.tokens import as_floats
 from flows.variants import mixing_of
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 EVIDENCE = "floats, not a proof"
 
-_RUNS_A_BATCH, _NUMBERS_A_BATCH = 256, 2**20
+_RUNS_A_BATCH, _NUMBERS_A_BATCH, _MOST_NUMBERS_A_BATCH = 256, 2**20, 2**26
 _CUDA_FACTOR = 16
 _SHOWN_BETAS, _SHOWN_TIMES = 12, 7
 
@@ -40,7 +40,7 @@ def _integrator(settings: Settings, device_name: str) -> "Integrator":
 
     if settings.digest not in _integrators:
         device = open_device(device_name)
-        masses = as_floats([exact(mass) for mass in settings.masses or [1] * settings.tokens])
+        masses = as_floats([exact(mass) for mass in settings.masses or ["1"] * settings.tokens])
         mixing = mixing_of(
             settings.variant, settings.tokens, settings.dimension, lambda rows: device.array(as_floats(rows))
         )
@@ -54,7 +54,7 @@ def _start(settings: Settings, number: int) -> Any:
     if settings.dimension <= settings.tokens or settings.given or (settings.variant and settings.variant.heads):
         return points
     # Without matrices the tokens never leave their span, so its coordinates are enough.
-    return np.linalg.qr(points.T, mode="r").T
+    return np.transpose(np.linalg.qr(points.T, mode="r"))
 
 
 def follow_runs(settings: Settings, runs: range) -> tuple[Any, Any]:
@@ -128,7 +128,7 @@ class PhaseDiagram:
             "flow": self.settings.title,
             "betas": self.betas,
             "times": self.times.tolist(),
-            "share": np.where(np.isnan(self.share), None, self.share).tolist(),  # type: ignore[call-overload]
+            "share": np.ma.masked_invalid(self.share).tolist(),
             "runs": self.settings.runs,
             "resumed": self.resumed,
             "stopped": self.stopped,
@@ -154,9 +154,11 @@ class PhaseDiagram:
         return "\n".join([*lines, self._caveats(), f"The whole table is {self.folder / TABLE}."])
 
 
-def _batch_size(settings: Settings) -> int:
+def _batch_size(settings: Settings, asked: int | None) -> int:
     assert settings.sampling is not None
     numbers = settings.tokens * max(settings.tokens, settings.dimension)
+    if asked is not None:
+        return whole("at this size of start, the batch", asked, 1, _MOST_NUMBERS_A_BATCH // numbers)
     factor = _CUDA_FACTOR if settings.sampling.device.startswith("cuda") else 1
     return factor * min(_RUNS_A_BATCH, max(4, _NUMBERS_A_BATCH // numbers))
 
@@ -171,7 +173,7 @@ def phase_diagram(
     if jobs is None and scheduler is None and settings.sampling.device.startswith("cuda"):
         jobs = 1  # they would all share the one card
     task, missing = partial(_count_close_pairs, settings), np.flatnonzero(~known).tolist()
-    for runs, found in run_missing(task, missing, batch or _batch_size(settings), jobs, scheduler):
+    for runs, found in run_missing(task, missing, _batch_size(settings, batch), jobs, scheduler):
         store.save(runs.start, found.tolist())
         counts[runs] = found
     diagram = PhaseDiagram(

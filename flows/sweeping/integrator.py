@@ -16,8 +16,7 @@ from flows.sweeping.loops import shared
 from flows.variants import Mixing
 
 STOPPED = -1  # in place of a count, from where a run could not go on
-# A run may take the spare steps, and of the others the share that matches the share of its time that it has covered.
-SPARE_STEPS, MAX_STEPS = 2_000, 200_000
+MAX_STEPS, _STEPS_BETWEEN_PACE_CHECKS = 200_000, 1_000
 
 _NUMBERS_AT_ONCE = 2**23  # when a step passes many sample times
 _STEPS_BEFORE_SHORT_CUT = 100  # a long run ends once all its pairs are close for good
@@ -89,7 +88,7 @@ class Integrator:
             return device.array(values.reshape(-1, 1, 1))
 
         runs, now, lengths = np.arange(len(starts)), np.zeros(len(starts)), np.full(len(starts), _FIRST_LENGTH)
-        state = device.array(starts)
+        state, checked = device.array(starts), now.copy()
         (slope,) = self._slope(state, each(betas))
         counts[:, 0] = device.numpy(self._count(each(now), state)[0]).ravel()
         steps, at_once = 0, max(len(starts), _NUMBERS_AT_ONCE // (starts[0].size + starts.shape[1] ** 2))
@@ -113,7 +112,10 @@ class Integrator:
             # Square roots round alike wherever a run lies in the array; a vectorised power need not.
             growth = _CAUTION / np.sqrt(np.sqrt(np.sqrt(excess + 1e-300)))
             lengths = lengths * np.clip(growth, _MOST_SHRINKING, _MOST_GROWTH)
-            going = (now < end) & (now + lengths > now) & (steps < SPARE_STEPS + MAX_STEPS * now / end)
+            going = (now < end) & (now + lengths > now)
+            if steps % _STEPS_BETWEEN_PACE_CHECKS == 0:
+                going &= (now - checked[runs]) / _STEPS_BETWEEN_PACE_CHECKS >= end / MAX_STEPS
+                checked[runs] = now
             if self._stays_merged and steps > _STEPS_BEFORE_SHORT_CUT:
                 latest = np.searchsorted(times, now, "right") - 1
                 merged = counts[runs, latest] == math.comb(starts.shape[1], 2)
@@ -123,5 +125,5 @@ class Integrator:
             if not going.all():
                 done, kept = np.flatnonzero(now == end), np.flatnonzero(going)
                 lasts[runs[done]] = device.numpy(state[done])
-                runs, now, lengths, state, slope = (array[kept] for array in (runs, now, lengths, state, slope))
+                runs, now, lengths, state, slope = runs[kept], now[kept], lengths[kept], state[kept], slope[kept]
         return counts, lasts

@@ -19,7 +19,7 @@ from flows.variants import Matrix, Variant, mixing_of
 
 MAX_TOKENS, MAX_DIMENSION, MAX_BETAS, MAX_TIMES, MAX_STARTS = 1_024, 4_096, 2_000, 5_000, 1_000_000
 MAX_COUNTS, MAX_CELLS, MAX_SCORES = 30_000_000, 100_000, 2**22
-MAX_UNTIL, MAX_BATCH, TOLERANCES = 100_000, 16_384, (1e-13, 1e-2)
+MAX_UNTIL, TOLERANCES = 100_000, (1e-13, 1e-2)
 
 DIAGRAM_DEFAULTS = {"tokens": 32, "starts": 128, "beta": "0.25..9", "beta_count": 36, "until": 30}
 FATE_DEFAULTS = {"tokens": 8, "starts": 8, "beta": "0.5..4", "beta_count": 8, "until": 2_000}
@@ -110,7 +110,7 @@ def _betas(beta: Any, count: int | None, usual_count: int) -> list[str]:
 def _given_starts(sources: Sequence[Any]) -> list[Matrix]:
     tables = [read_tokens(source) for source in sources]
     for table in tables:
-        if np.shape(table.rows) != np.shape(tables[0].rows):
+        if (len(table.rows), len(table.rows[0])) != (len(tables[0].rows), len(tables[0].rows[0])):
             raise InputError(f"{table.places[0]}: each start must have as many tokens and coordinates as the first")
     return [[list(map(spell, row)) for row in table.rows] for table in tables]
 

@@ -10,7 +10,7 @@ from certify.support.figures import figure_format
 from flows.model import Attention
 from flows.sweeping.diagram import PhaseDiagram, phase_diagram
 from flows.sweeping.fates import FateMap, fate_map
-from flows.sweeping.settings import MAX_BATCH, read_sampling, read_settings, whole
+from flows.sweeping.settings import read_sampling, read_settings
 from flows.sweeping.store import PLOT, open_store
 
 DEFAULT_PARENT = "sweep-out"
@@ -50,8 +50,6 @@ def sweep(
         raise InputError(f"{'a map of proved fates' if prove else 'a phase diagram'} takes no {' or '.join(misplaced)}")
     if timeout is not None and not 0 < timeout < 1e9:
         raise InputError("the timeout must be above 0 and below 1e9 seconds")
-    if batch is not None:
-        whole("the batch size", batch, 1, MAX_BATCH)
     if not isinstance(plot, bool):
         figure_format(plot)
     chosen = _given(
