@@ -1,5 +1,7 @@
 """Tasks on a Dask cluster. Each runs in a child of a Dask worker, so limits and crashes act as they do locally."""
 
+import asyncio
+import logging
 import multiprocessing
 import pickle
 import threading
@@ -11,7 +13,7 @@ from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 import distributed
-from distributed.utils import thread_state
+from distributed.utils import thread_state  # type: ignore[attr-defined]
 
 from certify.support.command import note
 from certify.support.errors import InputError
@@ -21,6 +23,11 @@ _SECONDS_TO_CONNECT = 3
 _IDLE_SECONDS = 60
 
 _this_thread = threading.local()
+
+# Closing a client that has lost its scheduler logs a traceback, which would bury our one message.
+logging.getLogger("distributed.client").addFilter(
+    lambda record: not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+)
 
 
 def _on_dask_worker(run: str, call: bytes, limit: float | None) -> bytes:

@@ -134,3 +134,13 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(executor, "find_spec", lambda _: None)
     with pytest.raises(InputError, match=r"attncert\[cluster\]"):
         run_tasks(abs, [1], scheduler="127.0.0.1:0")
+
+
+def test_a_lost_scheduler_is_one_message():
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        0, host="127.0.0.1", dashboard_address="127.0.0.1:0", scheduler_kwargs={"dashboard": False}
+    ) as empty:
+        outcomes = run_tasks(abs, [1], scheduler=empty.scheduler_address)
+    with pytest.raises(InputError, match="lost the Dask scheduler"):
+        list(outcomes)
