@@ -1,5 +1,6 @@
 """Many runs of the flow at once, each with its own step lengths. Floats: nothing here is a proof."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,10 +16,10 @@ from flows.sweeping.loops import shared
 from flows.variants import Mixing
 
 STOPPED = -1  # in place of a count, from where a run could not go on
-# A run may take the spare steps, and of the others the share that matches the share of its time that it has covered.
-SPARE_STEPS, MAX_STEPS = 2_000, 200_000
+MAX_STEPS, _STEPS_BETWEEN_PACE_CHECKS = 200_000, 1_000
 
 _NUMBERS_AT_ONCE = 2**23  # when a step passes many sample times
+_STEPS_BEFORE_SHORT_CUT = 100  # a long run ends once all its pairs are close for good
 _TABLEAU: Any = DOP853
 _FIRST_LENGTH, _CAUTION, _MOST_SHRINKING, _MOST_GROWTH = 0.2, 0.9, 0.2, 6
 
@@ -51,6 +52,9 @@ class Integrator:
         self.device = device
         self._velocity = shared(lambda state, beta: field(on_sphere(state), masses, kernel, beta, 1, mixing))
         self._distinct = device.array(np.tri(len(masses), k=-1))
+        # With no matrices and no negative weight, the least inner product cannot fall once it is positive.
+        attracts = kernel.name == "softmax" or (kernel.power or 1) % 2 == 0
+        self._stays_merged = attracts and all(matrix is None for head in mixing.heads for matrix in head)
         self._slope = device.compile(lambda state, beta: [self._velocity(state, beta)])
         self._attempt, self._count = device.compile(self._step), device.compile(self._close_pairs)
 
@@ -75,7 +79,7 @@ class Integrator:
         """For each run: how many pairs are close at each of `times`, which ascend from 0, and its last state.
 
         No step's estimated error moves a token by more than `tolerance`. The states stay on the device; the clocks,
-        the arguments and the results are NumPy arrays.
+        the arguments and the results are NumPy arrays. The last state is NaN for a run that ends early.
         """
         device, end = self.device, times[-1]
         counts, lasts = np.full((len(starts), len(times)), STOPPED), np.full(starts.shape, np.nan)
@@ -84,7 +88,7 @@ class Integrator:
             return device.array(values.reshape(-1, 1, 1))
 
         runs, now, lengths = np.arange(len(starts)), np.zeros(len(starts)), np.full(len(starts), _FIRST_LENGTH)
-        state = device.array(starts)
+        state, checked = device.array(starts), now.copy()
         (slope,) = self._slope(state, each(betas))
         counts[:, 0] = device.numpy(self._count(each(now), state)[0]).ravel()
         steps, at_once = 0, max(len(starts), _NUMBERS_AT_ONCE // (starts[0].size + starts.shape[1] ** 2))
@@ -108,9 +112,18 @@ class Integrator:
             # Square roots round alike wherever a run lies in the array; a vectorised power need not.
             growth = _CAUTION / np.sqrt(np.sqrt(np.sqrt(excess + 1e-300)))
             lengths = lengths * np.clip(growth, _MOST_SHRINKING, _MOST_GROWTH)
-            going = (now < end) & (now + lengths > now) & (steps < SPARE_STEPS + MAX_STEPS * now / end)
+            going = (now < end) & (now + lengths > now)
+            if steps % _STEPS_BETWEEN_PACE_CHECKS == 0:
+                going &= (now - checked[runs]) / _STEPS_BETWEEN_PACE_CHECKS >= end / MAX_STEPS
+                checked[runs] = now
+            if self._stays_merged and steps > _STEPS_BEFORE_SHORT_CUT:
+                latest = np.searchsorted(times, now, "right") - 1
+                merged = counts[runs, latest] == math.comb(starts.shape[1], 2)
+                for run, column in zip(runs[merged], latest[merged], strict=True):
+                    counts[run, column:] = counts[run, column]
+                going &= ~merged
             if not going.all():
                 done, kept = np.flatnonzero(now == end), np.flatnonzero(going)
                 lasts[runs[done]] = device.numpy(state[done])
-                runs, now, lengths, state, slope = (array[kept] for array in (runs, now, lengths, state, slope))
+                runs, now, lengths, state, slope = runs[kept], now[kept], lengths[kept], state[kept], slope[kept]
         return counts, lasts
