@@ -158,7 +158,8 @@ def write_figures(folder: Path, chains: Sequence[Seeds]) -> None:
             column[0].set_title(Path(seeds[0].chain.name).name[:40], parse_math=False)
             for axes, panel in zip(column, panels, strict=True):
                 panel(axes, seeds)
-        for axes in grid[:, -1]:
-            if axes.get_legend_handles_labels()[0]:
-                axes.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
+        for row in grid:
+            found = [zip(*axes.get_legend_handles_labels(), strict=True) for axes in row]
+            if lines := {label: line for pairs in found for line, label in pairs}:
+                row[-1].legend(lines.values(), lines, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
         save_figure(figure, folder / f"{section}.png")
