@@ -33,7 +33,7 @@ def test_chain_prints_a_spectrum_and_an_infinite_length_as_null(run, tmp_path):
     [
         ("--steps -1", "steps must be"),
         ("--model rnn", "'rnn' is not one of"),
-        ("--chain medium", "medium: no such file"),
+        ("--chain middling", "middling: no such file"),
         ("--chain split.csv", "split.csv: no unique stationary law"),
         ("--device tpu", "device must be"),
         ("--device cuda:99", "not available"),

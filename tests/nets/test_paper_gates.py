@@ -8,9 +8,9 @@ from nets.paper.quantities import QUANTITIES, Quantity
 
 
 @pytest.mark.parametrize(("lead", "observed"), [(1.7, "fails"), (4.0, "mismatch"), (40.0, "mismatch")])
-def test_a_failed_claim_is_green_only_at_our_figure(monkeypatch, tmp_path, lead, observed):
+def test_a_failed_claim_is_green_only_at_our_figure(monkeypatch, lead, observed):
     monkeypatch.setitem(QUANTITIES, "head-lead-cka", Quantity("ablation", "lead", lambda study: lead))
-    entry = judge(rg_paper.first_head_dominates, tmp_path)
+    entry = judge((rg_paper.first_head_dominates, {})).entry
     assert (entry.observed, entry.green) == (observed, observed == "fails")
 
 
