@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from nets.checkpoint import save as save
     from nets.checks.block import ExactBlock as ExactBlock
     from nets.config import Config as Config
+    from nets.decay.entropy import prove_maximum_entropy as prove_maximum_entropy
+    from nets.decay.profiling import compare_profiles as compare_profiles
+    from nets.decay.profiling import profile as profile
     from nets.experiments.ablation import ablate as ablate
     from nets.experiments.geometry import compare as compare
     from nets.experiments.geometry import geometry as geometry
@@ -54,6 +57,8 @@ __getattr__, __all__ = lazy_names(
         "checkpoint": "load save",
         "checks.block": "ExactBlock",
         "config": "Config",
+        "decay.entropy": "prove_maximum_entropy",
+        "decay.profiling": "compare_profiles profile",
         "experiments.ablation": "ablate",
         "experiments.geometry": "compare geometry",
         "experiments.perturbation": "fit_decay perturb",

@@ -9,6 +9,7 @@ import click
 import nets
 from certify.support.command import finish, json_option, main
 from nets.config import MODELS, Config
+from nets.decay.command import COMMANDS as DECAY_COMMANDS
 from nets.options import CHAIN, training_options
 from nets.outputs import refuse_unwritable
 from nets.paper.commands import reproduce, theory
@@ -86,7 +87,7 @@ def train(device: str | None, threads: int, out: Path | None, as_json: bool, **s
     finish(as_json, payload, "\n".join(lines))
 
 
-for command in (reproduce, theory, prove):
+for command in (reproduce, theory, prove, *DECAY_COMMANDS):
     commands.add_command(command)
 
 if __name__ == "__main__":

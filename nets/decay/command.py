@@ -32,13 +32,17 @@ from certify.support.figures import figure_format
 @json_option
 def profile(models: tuple[str, ...], out: Path | None, plot: Path | None, as_json: bool, **options: Any) -> None:
     """Measure how attention decays with distance in causal language models, each a hub id or a folder."""
-    from nets.decay.profiling import compare
+    from nets.decay.profiling import compare_profiles
+    from nets.outputs import refuse_unwritable
 
     if plot is not None:
         figure_format(plot)
         if options["config_only"]:
             raise InputError("--config-only measures nothing, so there is nothing for --plot to draw")
-    comparison = compare(models, progress=sys.stderr.isatty(), **options)
+    for target in (out and out / "profile.json", plot):
+        if target is not None:
+            refuse_unwritable(target)
+    comparison = compare_profiles(models, progress=sys.stderr.isatty(), **options)
     report = comparison if len(models) > 1 else comparison.models[0]
     try:
         if out is not None:

@@ -24,10 +24,10 @@ from nets.decay.windows import SAMPLE_NAME, cut_windows, random_windows, read_pr
 
 def profile(model: str | Path, **options: Any) -> Profile:
     """Measure how attention decays in a causal model, given its hub id or its folder. `Settings` lists the options."""
-    return compare([model], **options).models[0]
+    return compare_profiles([model], **options).models[0]
 
 
-def compare(models: Iterable[str | Path], **options: Any) -> Comparison:
+def compare_profiles(models: Iterable[str | Path], **options: Any) -> Comparison:
     """Profile each model at the same length, and decompose their exponents."""
     settings = Settings(**options)
     names = list(dict.fromkeys(map(str, [models] if isinstance(models, str | Path) else models)))

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import nets
-from certify.support.command import finish, json_option
+from certify.support.command import executor_options, finish, json_option
 from nets.options import CHAIN, block_option, training_options
 
 
@@ -18,7 +18,7 @@ from nets.options import CHAIN, block_option, training_options
 @click.option("--chain", "chains", metavar=CHAIN, multiple=True, show_default="the three stored", help="May repeat.")
 @click.option("--seeds", type=int, show_default="3, or 5 with --full", help="How many, from seed 0.")
 @click.option("--full", is_flag=True, help="Five seeds, and train again at each length.")
-@click.option("--jobs", type=int, show_default="every core", help="Worker processes.")
+@executor_options
 @training_options
 @json_option
 def reproduce(out: Path, chains: tuple[str, ...], as_json: bool, **options: Any) -> None:

@@ -38,6 +38,7 @@ def reproduce(
     *,
     full: bool = False,
     jobs: int | None = None,
+    scheduler: str | None = None,
     device: str | None = None,
     **settings: Any,
 ) -> Reproduction:
@@ -60,7 +61,7 @@ def reproduce(
         for seed in range(count)
     ]
     done: dict[int, Study] = {}
-    for index, study in _completed(planned, jobs):
+    for index, study in _completed(planned, jobs, scheduler):
         done[index] = study
         note(f"[{len(done)}/{len(planned)}] measured {study.chain.name}, seed {study.config.seed}")
     studies = [done[index] for index in range(len(planned))]
@@ -70,11 +71,11 @@ def reproduce(
     return Reproduction(claims, studies, write_report(Path(out), studies, claims))
 
 
-def _completed(studies: list[Study], jobs: int | None) -> Iterator[tuple[int, Study]]:
-    if jobs == 1 or len(studies) == 1:
+def _completed(studies: list[Study], jobs: int | None, scheduler: str | None) -> Iterator[tuple[int, Study]]:
+    if scheduler is None and (jobs == 1 or len(studies) == 1):
         yield from enumerate(map(Study.complete, studies))
         return
-    for index, outcome in run_tasks(Study.complete, studies, jobs):
+    for index, outcome in run_tasks(Study.complete, studies, jobs, scheduler=scheduler):
         if isinstance(outcome, BaseException):
             raise outcome
         yield index, outcome

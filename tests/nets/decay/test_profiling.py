@@ -13,7 +13,7 @@ import nets.decay
 from certify import InputError
 from nets.decay import law
 from nets.decay.command import profile as profile_command
-from nets.decay.profiling import compare, profile
+from nets.decay.profiling import compare_profiles, profile
 from nets.decay.windows import cut_windows, read_prose
 
 transformers = pytest.importorskip("transformers")
@@ -53,7 +53,7 @@ def test_the_command_prints_and_writes_one_result(llama, tmp_path):
 def test_a_comparison_keeps_names_as_text(llama, tiny_model, saved, tmp_path, monkeypatch):
     name = "=1+[red]$\\frac{$"
     monkeypatch.chdir(saved(tiny_model("gpt2", max_position_embeddings=64), name).parent)
-    comparison = compare([llama, name], windows=2)
+    comparison = compare_profiles([llama, name], windows=2)
     assert [(each.length, each.gamma_pade is None) for each in comparison.models] == [(64, False), (64, True)]
     assert name in str(comparison) and name in str(comparison.models[1])
     comparison.save(tmp_path)
@@ -66,7 +66,7 @@ def test_config_only_needs_no_weights(llama, tmp_path):
     found = profile(tmp_path, config_only=True)
     assert (found.gamma, found.length, found.gamma_pade) == (None, 256, law.gamma_pade(500, 256))
     assert "configuration alone" in str(found) and "predicted regime" in str(
-        compare([tmp_path, llama], config_only=True)
+        compare_profiles([tmp_path, llama], config_only=True)
     )
     with pytest.raises(InputError, match="tokenizer"):
         profile(tmp_path)
