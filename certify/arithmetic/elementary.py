@@ -135,27 +135,28 @@ def _odd(code: int, x: float) -> Pair:
     return add_down(1.0, -2 * reciprocal_up(add_down(lo, 1.0))), add_up(1.0, -2 * reciprocal_down(add_up(hi, 1.0)))
 
 
+@scalar
+def enclose_one(code: int, x: float) -> Pair:
+    """The function NAMES[code] at x. sqrt and log need x >= 0."""
+    if code == _RECIPROCAL:
+        return (reciprocal_down(x), reciprocal_up(x)) if x != 0 else (-math.inf, math.inf)
+    if code == _SQRT:
+        return square_root(x)
+    if code == _EXP:
+        return _exp(x, 0)
+    if code == _LOG:
+        return _log(x)
+    if code <= _COS:
+        return _sin(x, code - _SIN)
+    if code == _COSH:
+        return _exp_halves(abs(x), 1.0)
+    lo, hi = _odd(code, abs(x))
+    return (-hi, -lo) if x < 0 else (lo, hi)
+
+
 @kernel("f8[:, ::1](intp, f8[::1])")
 def enclose(code: int, points: Any) -> Any:
-    """The function NAMES[code] at each point. sqrt and log need points >= 0."""
     out = np.empty((2, len(points)))
     for i in range(len(points)):
-        x = points[i]
-        if code == _RECIPROCAL:
-            lo, hi = (reciprocal_down(x), reciprocal_up(x)) if x != 0 else (-math.inf, math.inf)
-        elif code == _SQRT:
-            lo, hi = square_root(x)
-        elif code == _EXP:
-            lo, hi = _exp(x, 0)
-        elif code == _LOG:
-            lo, hi = _log(x)
-        elif code <= _COS:
-            lo, hi = _sin(x, code - _SIN)
-        elif code == _COSH:
-            lo, hi = _exp_halves(abs(x), 1.0)
-        else:
-            lo, hi = _odd(code, abs(x))
-            if x < 0:
-                lo, hi = -hi, -lo
-        out[0, i], out[1, i] = lo, hi
+        out[0, i], out[1, i] = enclose_one(code, points[i])
     return out

@@ -6,26 +6,39 @@ from typing import Any
 import numpy as np
 
 from certify.arithmetic.compiling import kernel, scalar
+from certify.arithmetic.elementary import NAMES, enclose_one
 from certify.arithmetic.floats import Floats
 from certify.graph.flat import OPS, Flat
 from certify.graph.tape import FIRST_INPUT, Graph
 
-_POW, _RECIPROCAL, _SQRT, _EXP, _LOG, _SIN, _COS, _TAN, _ATAN, _SINH, _COSH, _TANH, _ERF, _ABS = range(2, len(OPS) - 1)
+_POW, _RECIPROCAL, _EXP, _LOG, _SIN, _COS, _TAN, _ABS, _SIGN = (
+    np.intp(OPS.index(name)) for name in ("pow", "reciprocal", "exp", "log", "sin", "cos", "tan", "abs", "sign")
+)
+_KERNELS = np.array([NAMES.index(name) if name in NAMES else -1 for name in OPS])
 _PROGRAM = "f8[::1], intp[::1], intp[::1], intp[::1], intp[::1], intp[::1]"
 _STEP_BITS = 8  # short numbers keep a certificate small
 
 
 @scalar
+def _value(op: int, x: float) -> float:
+    """Not from the system's library: a verifier must find the same points on every machine, or its bounds shift."""
+    if not math.isfinite(x) or (op == _LOG and x <= 0):
+        return math.nan
+    if op in (_SIN, _COS) and abs(x) > 2.0**21:  # beyond the kernels' reach
+        return math.sin(x) if op == _SIN else math.cos(x)
+    lo, hi = enclose_one(_KERNELS[op], x)
+    return lo + (hi - lo) / 2
+
+
+@scalar
 def _function(op: int, x: float, y: float) -> float:
-    if op <= _LOG:
-        if op <= _RECIPROCAL:
-            return x**y if op == _POW else 1 / x
-        return math.sqrt(x) if op == _SQRT else math.exp(x) if op == _EXP else math.log(x)
-    if op <= _ATAN:
-        return math.sin(x) if op == _SIN else math.cos(x) if op == _COS else math.tan(x) if op == _TAN else math.atan(x)
-    if op <= _TANH:
-        return math.sinh(x) if op == _SINH else math.cosh(x) if op == _COSH else math.tanh(x)
-    return math.erf(x) if op == _ERF else abs(x) if op == _ABS else float(np.sign(x))
+    if op == _POW:
+        return _value(_EXP, y * _value(_LOG, x))
+    if op == _TAN:
+        return _value(_SIN, x) / _value(_COS, x)
+    if op in (_ABS, _SIGN):
+        return abs(x) if op == _ABS else float(np.sign(x))
+    return 1 / x if op == _RECIPROCAL else _value(op, x)
 
 
 @kernel(f"void({_PROGRAM})")

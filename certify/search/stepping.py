@@ -20,7 +20,7 @@ from certify.results import Refusal
 from certify.search.marching import Marcher
 
 MAX_STEPS = 1_000_000
-_WORK_AT_ONCE = 1_000_000  # products; enough to outweigh the cost of calling the check
+_WORK_AT_ONCE = 2_000_000  # products; enough to outweigh the cost of calling the check
 
 
 @dataclass(frozen=True)
