@@ -51,4 +51,7 @@ def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:
         finally:
             config.CACHE_DIR = usual
 
+    # CPython maps and unmaps a block of frames each time that a call crosses its edge, which costs the deeply
+    # recursive compiler seconds. One oversized frame makes it map a block that the whole compilation fits in.
+    compile_now.__code__ = compile_now.__code__.replace(co_stacksize=70_000)
     return compile_now
