@@ -7,7 +7,14 @@ import click
 import certify
 from certify import root_commands
 from certify.support.command import main
-from certify.support.proving import arithmetic_option, integration_options, proving_options, report
+from certify.support.proving import (
+    arithmetic_option,
+    formula_command,
+    integration_options,
+    proving_options,
+    read_bindings,
+    report,
+)
 
 
 @click.group()
@@ -15,17 +22,7 @@ def commands() -> None:
     """Prove things about roots, signs, spectra and trajectories."""
 
 
-# Unknown options are let through so that a formula may start with a minus sign.
-@commands.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
-@click.argument("expression", metavar="EXPR")
-@click.option(
-    "--for",
-    "bindings",
-    multiple=True,
-    required=True,
-    metavar="NAME=LO..HI",
-    help="A variable's range, with its finite ends; 'x=(0..1]' leaves 0 out, and a=5/3 fixes a parameter.",
-)
+@formula_command("EXPR", "A variable's range, with its finite ends; 'x=(0..1]' leaves 0 out; a=5/3 fixes a parameter.")
 @click.option(
     "--claim",
     type=click.Choice(["positive", "nonnegative", "zero", "nonpositive", "negative"]),
@@ -34,7 +31,7 @@ def commands() -> None:
 @proving_options
 def sign(expression: str, bindings: tuple[str, ...], claim: Any, as_json: bool, out: str | None) -> None:
     """Find the sign of a rational function over whole ranges, and the orders of its zeros."""
-    ranges, fixed = root_commands.read_bindings(bindings)
+    ranges, fixed = read_bindings(bindings)
     report(certify.prove_sign(expression, ranges, fixed, claim=claim), as_json, out)
 
 
@@ -56,7 +53,7 @@ def integrate(problem_file: str, as_json: bool, out: str | None, **options: Any)
     report(certify.integrate_file(problem_file, **options), as_json, out)
 
 
-for command in root_commands.COMMANDS:
+for command in (sign, *root_commands.COMMANDS):
     commands.add_command(command)
 
 if __name__ == "__main__":

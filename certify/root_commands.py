@@ -7,7 +7,7 @@ import click
 
 import certify
 from certify.support.errors import InputError
-from certify.support.proving import arithmetic_option, proving_options, report
+from certify.support.proving import arithmetic_option, formula_command, proving_options, read_bindings, report
 
 timeout_option = click.option(
     "--timeout", type=click.FloatRange(0, min_open=True), default=20, help="CPU seconds (default 20)."
@@ -54,29 +54,7 @@ def roots(problem_file: str, as_json: bool, out: str | None, **options: Any) -> 
     report(_about(problem_file, certify.prove_roots, problem.function, problem.box, **options), as_json, out)
 
 
-def read_bindings(bindings: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str]]:
-    """The ranges, and the fixed values, of the --for options."""
-    values: dict[str, str] = {}
-    for binding in bindings:
-        name, equals, value = (part.strip() for part in binding.partition("="))
-        if not equals or name in values:
-            raise InputError(f"--for {binding}: expected NAME=LO..HI or NAME=VALUE, once for each name")
-        values[name] = value
-    ranges = {name: value for name, value in values.items() if ".." in value}
-    return ranges, {name: value for name, value in values.items() if name not in ranges}
-
-
-# Unknown options are let through so that a formula may start with a minus sign.
-@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
-@click.argument("expression", metavar="INEQUALITY")
-@click.option(
-    "--for",
-    "bindings",
-    multiple=True,
-    required=True,
-    metavar="NAME=LO..HI",
-    help="A variable's closed range, such as x=0..pi/2 or x=1..inf; a=5/3 fixes a parameter.",
-)
+@formula_command("INEQUALITY", "A variable's closed range, such as x=0..pi/2 or x=1..inf; a=5/3 fixes a parameter.")
 @arithmetic_option
 @timeout_option
 @proving_options

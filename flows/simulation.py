@@ -16,7 +16,7 @@ from certify.support.figures import save_figure
 from flows.checks.subject import Configuration, Subject, describe_subject
 from flows.field import attention, field, on_sphere
 from flows.model import Model, read_subject
-from flows.tokens import as_floats, unit_floats
+from flows.tokens import MAX_TIME, as_floats, unit_floats
 
 NOT_A_PROOF = "Not a proof: this is a float simulation, and clusters that look settled may still merge."
 SAME_CLUSTER = 0.999
@@ -110,8 +110,10 @@ def simulate(tokens: Any, beta: Number, until: Number, **model: Unpack[Model]) -
 
 def simulate_subject(subject: Subject, beta: Number, until: Number) -> Simulation:
     sharpness, end = nearest_float(exact(beta)), nearest_float(exact(until))
-    if not (0 <= end < math.inf and math.isfinite(sharpness)):
-        raise InputError("the end time must be 0 or more, and both it and beta must fit in a double")
+    if not 0 <= end <= MAX_TIME:
+        raise InputError(f"the end time must be from 0 to {MAX_TIME:g}; `fate` proves what happens for all time")
+    if not math.isfinite(sharpness):
+        raise InputError("beta must fit in a double")
     configuration = Configuration.of(subject)  # coincident tokens move as one, so that rounding cannot split them
     flow = FloatFlow(configuration, sharpness)
     first, kernel = flow.start, subject.kernel

@@ -14,6 +14,7 @@ from certify.support.tables import Table, read_matrix
 from flows.field import on_sphere
 
 MAX_TOKENS = 5_000
+MAX_TIME = 1e7  # of a float run; beyond it, rounding in the field holds the solver to short steps
 MAX_MASS = 10**15
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from certify.support.errors import InputError
 from certify.support.files import read_text
 from gates.judging import fingerprint
-from gates.ledger import PICTURES, Entry, Picture
+from gates.ledger import EVIDENCE, PICTURES, Entry, Picture
 from gates.quoting import unsupported_quote
 from gates.verifier import verify_file
 
@@ -24,6 +24,8 @@ def audit(entry: Entry, folder: Path) -> list[str]:
 
 
 def _borne_out(entry: Entry, folder: Path) -> list[str]:
+    if EVIDENCE.get(entry.expected) != entry.evidence:
+        raise InputError(f"no claim expects {entry.expected!r} on the evidence {entry.evidence!r}")
     texts, verdicts, sentences = [], [], []
     for name in entry.certificates:
         verification = verify_file(folder / name)
@@ -41,8 +43,8 @@ def _borne_out(entry: Entry, folder: Path) -> list[str]:
     if entry.observed in ("proved", "refuted") and verdicts != [entry.observed] + ["proved"] * (len(verdicts) - 1):
         raise InputError(f"no certificate establishes the verdict {entry.observed}")
     if entry.observed in ("holds", "fails"):
-        holds = all(abs(m.value - m.target) <= m.tolerance for m in entry.measurements)
-        if not entry.measurements or holds != (entry.observed == "holds"):
+        holds = [abs(m.value - m.target) <= m.tolerance for m in entry.measurements]
+        if not holds or holds != [m.holds for m in entry.measurements] or all(holds) != (entry.observed == "holds"):
             raise InputError("the recorded measurements do not give the recorded outcome")
     if entry.green and (entry.observed, entry.reason) != (entry.expected, entry.expected_reason):
         raise InputError("it is recorded as green, but did not observe what it expected")

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from gates.ledger import Note
+from gates.ledger import JUDGED_BY, Note
 from gates.registry import Claim
 from gates.runner import Run
 
@@ -35,13 +35,13 @@ def _show_notes(notes: Sequence[Note]) -> None:
 
 
 def show_run(run: Run) -> None:
-    table = _table("gate", "", "evidence", "observed", "claim")
+    table = _table("gate", "", "judged by", "observed", "claim")
     for entry in run.gates:
         lines = [entry.statement]
         if not entry.green:
             lines += [entry.detail or "", *entry.verified]
         lines += [str(m) for m in entry.measurements if not entry.green or m.standard_error is not None]
-        cells = (entry.evidence, entry.outcome, "\n".join(filter(None, lines)))
+        cells = (JUDGED_BY[entry.evidence], entry.outcome, "\n".join(filter(None, lines)))
         table.add_row(Text(entry.id), Text(entry.colour, _STYLES[entry.colour]), *map(Text, cells))
     console = _console()
     console.print(table)
@@ -50,9 +50,9 @@ def show_run(run: Run) -> None:
 
 
 def show_claims(claims: Sequence[Claim], notes: Sequence[Note]) -> None:
-    table = _table("gate", "evidence", "expects", "claim")
+    table = _table("gate", "judged by", "expects", "claim")
     for claim in claims:
         expects = claim.expected + (f" ({claim.reason})" if claim.reason else "") + ", under --full" * claim.full
-        table.add_row(*map(Text, (claim.id, claim.evidence, expects, claim.statement)))
+        table.add_row(*map(Text, (claim.id, JUDGED_BY[claim.evidence], expects, claim.statement)))
     _console().print(table)
     _show_notes(notes)

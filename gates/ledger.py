@@ -13,6 +13,9 @@ from certify.support.files import read_text, write_atomically
 FileName = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.+-]*\Z")]
 MACRO_NAME = r"\A[A-Za-z]{1,100}\Z"
 PICTURES = "gate-pictures"  # the folder for them, beside the ledger
+EVIDENCE = {"proved": "proved", "refuted": "proved", "undecided": "proved", "holds": "measured", "fails": "measured"}
+# In a table, "proved" beside a refuted claim would read as its verdict.
+JUDGED_BY = {"proved": "certificate", "measured": "measurement"}
 
 
 class Measured(msgspec.Struct):
@@ -105,10 +108,12 @@ class Ledger(msgspec.Struct, kw_only=True):
             "",
             f"{self.tally}.",
             "",
-            "| gate | | evidence | observed | claim |",
+            "| gate | | judged by | observed | claim |",
             "|---|---|---|---|---|",
         ]
-        lines += [_row(e.id, e.colour, e.evidence, e.outcome, e.statement) for e in self.gates]
+        lines += [
+            _row(e.id, e.colour, JUDGED_BY.get(e.evidence, e.evidence), e.outcome, e.statement) for e in self.gates
+        ]
         for entry in self.gates:
             lines += ["", f"## {_plain(entry.id)}", "", f"- Claim: {_plain(entry.statement)}"]
             lines += [f"- Source: {_plain(entry.source)}"] * bool(entry.source)

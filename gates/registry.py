@@ -18,9 +18,8 @@ from typing import Any, NamedTuple, get_args
 
 from certify.support.errors import InputError
 from certify.support.files import read_text
-from gates.ledger import Note, Status
+from gates.ledger import EVIDENCE, Note, Status
 
-_EVIDENCE = {"proved": "proved", "refuted": "proved", "undecided": "proved", "holds": "measured", "fails": "measured"}
 _BUILT_IN = ("clusters", "fates", "census", "simulations", "networks", "rg_paper", "decay", "notes")
 _declared: ContextVar[list["Claim | Note"] | None] = ContextVar("declared", default=None)
 
@@ -78,7 +77,7 @@ class Claim:
 
     @property
     def evidence(self) -> str:
-        return _EVIDENCE[self.expected]
+        return EVIDENCE[self.expected]
 
 
 def check_timeout(seconds: float | None) -> None:
@@ -110,8 +109,8 @@ def claim(
     check_timeout(timeout)
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", id, re.ASCII):
         raise InputError(f"the id {id!r} names a file, so it may have only letters, digits, '.', '-' and '_'")
-    if expect not in _EVIDENCE:
-        raise InputError(f"{id}: expect must be one of {', '.join(_EVIDENCE)}, not {expect!r}")
+    if expect not in EVIDENCE:
+        raise InputError(f"{id}: expect must be one of {', '.join(EVIDENCE)}, not {expect!r}")
     if (expect == "undecided") != (reason is not None):
         raise InputError(f"{id}: a claim names a reason code if and only if it expects undecided")
 

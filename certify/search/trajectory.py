@@ -95,7 +95,10 @@ def find_pieces(
 ) -> list[int | Piece]:
     """Cover one unit of time. A frame suits few variables and fast growth; a ball, many variables."""
     deadline, size = time.process_time() + timeout, box.shape[1]
-    enough = 0.0 if resolution is None else min(abs(float(fraction(resolution))), 1e-3) / 1e8
+    # A ball adds up the rounding of all its variables, which hides a little more truncation.
+    enough = 2.0 ** (1 - equation.arithmetic.precision) if ball_first else 0.0
+    if resolution is not None:
+        enough = max(enough, min(abs(float(fraction(resolution))), 1e-3) / 1e8)
     tolerance = max(enough, Effort.tightest(equation.arithmetic).tolerance)
     axes = wide_axes(box)
     wrappings = ["ball", "frame"][: 1 + (size <= _MAX_FRAME_SIZE)]

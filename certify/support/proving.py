@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from certify.support.command import Exit, finish, json_option, note
+from certify.support.errors import InputError
 
 if TYPE_CHECKING:
     from certify.results import Result
@@ -23,6 +24,26 @@ def integration_options(command: Callable[..., Any]) -> Callable[..., Any]:
         "--timeout", type=click.FloatRange(0, min_open=True), default=120, show_default=True, help="CPU seconds."
     )
     return arithmetic_option(precision(timeout(command)))
+
+
+def formula_command(metavar: str, ranges_help: str) -> Callable[[Callable[..., Any]], click.Command]:
+    """A command on one formula and its --for options. Unknown options pass, so that it may start with a minus."""
+    command = click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+    formula = click.argument("expression", metavar=metavar)
+    bindings = click.option("--for", "bindings", multiple=True, required=True, metavar="NAME=LO..HI", help=ranges_help)
+    return lambda function: command(formula(bindings(function)))
+
+
+def read_bindings(bindings: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str]]:
+    """The ranges, and the fixed values, of the --for options."""
+    values: dict[str, str] = {}
+    for binding in bindings:
+        name, equals, value = (part.strip() for part in binding.partition("="))
+        if not equals or name in values:
+            raise InputError(f"--for {binding}: expected NAME=LO..HI or NAME=VALUE, once for each name")
+        values[name] = value
+    ranges = {name: value for name, value in values.items() if ".." in value}
+    return ranges, {name: value for name, value in values.items() if name not in ranges}
 
 
 def proving_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -21,6 +21,7 @@ from flows.checks.fate import KIND, Clusters, FateStatement, FateWitness, Trappe
 from flows.checks.motion import Motion, Starts
 from flows.model import Model
 from flows.search.state import read_starts
+from flows.tokens import MAX_TIME
 
 DEFAULT_HORIZON = 2_000
 _SCOUT_AFTER = (
@@ -205,8 +206,8 @@ def fate(
     """
     starts, chosen = read_starts(tokens, beta, radius, model), choose_arithmetic(arithmetic, precision)
     limit = nearest_float(exact(horizon))
-    if not 0 < limit < 1e12:
-        raise InputError("the horizon must be above 0 and below 1e12")
+    if not 0 < limit <= MAX_TIME:
+        raise InputError(f"the horizon must be above 0, and at most {MAX_TIME:g}")
 
     def search_and_check() -> FateResult:
         clusters, witness = find_fate(starts, chosen, timeout, limit)

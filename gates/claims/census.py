@@ -49,7 +49,7 @@ def triangle_changes_stability() -> list[Result]:
 
 @claim(
     "census-degenerate",
-    "Control: the census under softmax at beta = -2/3 exactly, where the triangle's two eigenvalues pass through 0.",
+    "Control: the census under softmax at beta = -2/3, where the triangle's two eigenvalues are within 1e-10 of 0.",
     source=OURS,
     expect="undecided",
     reason="degenerate",

@@ -82,7 +82,7 @@ def coincident_root() -> list[Result]:
 
 @claim(
     "T5-double-root",
-    "Control: Krawczyk's test isolates the 6 + 6 equilibrium at -3/5, with rotations fixed. It is a double root.",
+    "Control: Krawczyk's test isolates the 6 + 6 equilibrium at -3/5, with rotations fixed. It is a multiple root.",
     source=OURS,
     expect="undecided",
     reason="singular-jacobian",
@@ -120,7 +120,8 @@ def one_cluster_spectrum() -> list[Result]:
 
 @claim(
     "T6-decoupling",
-    "At p = 2, for every beta > 1, the linearisation at -1/beta splits into two copies of one cluster's.",
+    "At p = 2, for every beta > 1, the linearisation at -1/beta "
+    "does not couple the clusters, and has the spectrum {0, -1}.",
     source=CLUSTER_NOTE,
 )
 def decoupling() -> Result:

@@ -193,9 +193,12 @@ def power_law_fits() -> list[Measurement]:
     cost=45,
 )
 def prediction_error() -> Measurement:
+    from nets.decay.law import HAGEDORN_BAND
+
     profiles = [profiled(PYTHIA), profiled(SMOLLM)]
-    errors = {p.model: p.relative_error for p in profiles if p.relative_error is not None and 0 < (p.gamma or 0) < 1}
-    confirm(len(errors) == len(profiles), "both models have gamma < 1")
+    in_phase_a = [p for p in profiles if 0 < (p.gamma or 0) < HAGEDORN_BAND[0]]
+    errors = {p.model: p.relative_error for p in in_phase_a if p.relative_error is not None}
+    confirm(len(errors) == len(profiles), "both models are in Phase A")
     label = "median of " + " and ".join(f"{error:.1%} on {model}" for model, error in errors.items())
     return Measurement(label, statistics.median(errors.values()), PADE_ERROR, PADE_ERROR_TOLERANCE, seed=SEED)
 

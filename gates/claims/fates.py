@@ -120,6 +120,7 @@ def bracket() -> Result:
     result = flows.threshold(flows.start("12x3"), ("3/2", 2), "1e-9")
     if result.proved:
         confirm(Enclosure.read("1.809556979..1.809556981").covers(result.bracket), "the bracket is that one")
+        confirm(result.bracket.hi - result.bracket.lo <= Fraction(1, 10**9), "the bracket is that narrow")
         confirm(result.clusters == (EVERYONE, TWO_CLUSTERS), "the fate goes from one cluster to two")
     return result
 

@@ -250,7 +250,8 @@ def exponent_fades() -> list[Measurement]:
 
 @measured(
     "control-fixed-directions",
-    "Each trained block of the long chain has a proved fixed direction, and about five in six are stable.",
+    "Each trained block of the long chain has a fixed direction, and about five in six are stable. "
+    "Each is checked rigorously in the run, but its certificate is not kept.",
     cost=40,
     full=True,
 )

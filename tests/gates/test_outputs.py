@@ -180,6 +180,7 @@ def edit_ledger(folder, **changes):
         lambda _, file: file.write_text(file.read_text().replace("x^2 - 2", "x^2 - 3")),
         lambda folder, file: shutil.copy(folder / "shared.cert.json", file),
         lambda folder, _: edit_ledger(folder, certificates=[], verified=[], fingerprints=[], quotes=[]),
+        lambda folder, _: edit_ledger(folder, expected="proved ", observed="proved "),
         lambda folder, _: edit_ledger(folder, quotes=[{"name": "Root", "enclosure": ["1.5", "1.5"]}]),
     ],
 )
