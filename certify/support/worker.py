@@ -19,6 +19,8 @@ R = TypeVar("R")
 
 # The workers are the parallelism; threads inside each would only compete with them.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# loky takes growth past 300 MB for a leak and restarts the worker, and importing torch alone is that much.
+_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
 _SECONDS_BETWEEN_LOOKS = 0.2
 
 
@@ -53,7 +55,7 @@ class Worker:
         try:
             if self._pool is None:
                 self._pool = loky.ProcessPoolExecutor(
-                    1, timeout=self._idle_seconds, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+                    1, timeout=self._idle_seconds, initializer=_serve, initargs=(os.getpid(),), env=_ENVIRONMENT
                 )
                 self._pool.submit(int).result()
             future, started = self._pool.submit(function, task), time.monotonic()
