@@ -227,3 +227,18 @@ def test_the_command(command, tmp_path):
     (tmp_path / "p.toml").write_text(problem.format(2))
     done = command("certify", "integrate", "p.toml", "--json")
     assert (done.status, done.json["reason"]) == (3, "blow-up")
+
+
+def test_remainders_bounded_in_doubles_still_hold_an_arb_solution(recheck):
+    """Eleven variables take the ball, which at this precision is coarse. Each is 1 / (1 + t)."""
+    result = integrate(lambda t, x: -x * np.roll(x, 1), [1] * 11, 2, precision=128)
+    assert result.certificate.witness.pieces[0].method.coarse
+    assert all("1/3" in side and side.hi - side.lo < 1e-30 for side in result.state)
+
+    def just_miss(content):
+        content["statement"]["state"][0][0] = str(Fraction(1, 3) + Fraction(1, 10**45))
+
+    def too_crude(content):
+        content["witness"]["pieces"][0]["method"]["order"] = 8
+
+    assert [recheck(result, change) for change in (None, just_miss, too_crude)] == ["accepted"] + ["rejected"] * 2
