@@ -1,0 +1,1 @@
+"""Development tools that try to make the product prove something false."""
