@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
 from flint import arb
 
@@ -44,7 +45,8 @@ def yardstick_scale() -> float:
     return best_time(yardstick) / _YARDSTICK_ON_THE_PEERS_MACHINE
 
 
-def show(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def show(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a Markdown table."""
-    for row in (headers, ["---"] * len(headers), *rows):
-        print("| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
+    for row in chain([headers, ["---"] * len(headers)], rows):
+        cells = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)

@@ -113,17 +113,19 @@ class Arb(Intervals):
             sums = a + b
             return _objects([*map(_lower, sums[:1].flat), *map(_upper, sums[1:].flat)], sums.shape)
 
-    def flat_dot(self, a: Values, b: Values, starts: Registers | None) -> Values:
+    def dot(self, a: Values, b: Values, starts: Registers | None = None) -> Values:
         with ctx.workprec(self.precision):
             terms = []
-            for a_lo, a_hi, b_lo, b_hi in zip(*a.tolist(), *b.tolist(), strict=True):
+            for a_lo, a_hi, b_lo, b_hi in zip(*a.reshape(2, -1).tolist(), *b.reshape(2, -1).tolist(), strict=True):
                 rights = (b_lo,) if b_lo == b_hi else (b_lo, b_hi)
                 lowers, uppers = zip(*[_product(x, y) for x in (a_lo, a_hi) for y in rights], strict=True)
                 terms.append((min(lowers), max(uppers)))
-            if starts is not None:
-                runs = [terms[start:stop] for start, stop in pairwise([*starts.tolist(), len(terms)])]
-                terms = [(_lower(sum((t[0] for t in r), _ZERO)), _upper(sum((t[1] for t in r), _ZERO))) for r in runs]
-        return _from_pairs(terms, (len(terms),))
+            if starts is None:
+                return _from_pairs(terms, a.shape[1:])
+            firsts = (np.arange(0, len(terms), a.shape[-1])[:, None] + starts).ravel().tolist()
+            runs = [terms[start:stop] for start, stop in pairwise([*firsts, len(terms)])]
+            sums = [(_lower(sum((t[0] for t in r), _ZERO)), _upper(sum((t[1] for t in r), _ZERO))) for r in runs]
+        return _from_pairs(sums, (*a.shape[1:-1], len(starts)))
 
     def at(self, op: str, ends: Values) -> Values:
         with ctx.workprec(self.precision):

@@ -65,9 +65,22 @@ class Fast(Intervals):
             a, b = broadcast(a, b)
         return rounding.add_arrays(_flat(a), _flat(b)).reshape(a.shape)
 
-    def flat_dot(self, a: Values, b: Values, starts: Registers | None) -> Values:
-        products = rounding.multiply_arrays(_flat(a), _flat(b))
-        return products if starts is None else rounding.sum_runs(products, starts)
+    def empty(self, like: Values, size: int) -> Values:
+        """A register's values for a whole batch lie side by side, so that reading and summing them vectorises."""
+        return np.empty((2, size, *like.swapaxes(1, -1).shape[2:])).swapaxes(1, -1)
+
+    def take(self, memory: Values, registers: Registers) -> Values:
+        rows = memory.swapaxes(1, -1).take(registers.ravel(), axis=1)
+        return rows.swapaxes(1, -1).reshape(*memory.shape[:-1], *registers.shape)
+
+    def dot(self, a: Values, b: Values, starts: Registers | None = None) -> Values:
+        if starts is None and a.flags.c_contiguous or a.ndim == 1:
+            return rounding.multiply_arrays(_flat(a), _flat(b)).reshape(a.shape)
+        a, b = a.swapaxes(1, -1), b.swapaxes(1, -1)
+        products = rounding.multiply_arrays(_flat(a), _flat(b)).reshape(a.shape)
+        if starts is not None:
+            products = rounding.sum_runs(products.reshape(2, a.shape[1], -1), starts).reshape(2, len(starts), *a.shape[2:])
+        return products.swapaxes(1, -1)
 
     def at(self, op: str, ends: Values) -> Values:
         check_processor()

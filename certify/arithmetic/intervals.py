@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from certify.arithmetic.base import Arithmetic, Evaluation, Values, regularity_by_domain, regularity_of_pow, worst
-from certify.graph.tape import Graph, Registers
+from certify.graph.tape import Graph
 from certify.numbers import Enclosure, End, exact
 
 _RANGES = {"exp": (0, math.inf), "cosh": (1, math.inf)} | dict.fromkeys(("sin", "cos", "tanh", "erf"), (-1, 1))
@@ -42,10 +42,6 @@ class Intervals(Arithmetic):
 
     @abstractmethod
     def add(self, a: Values, b: Values) -> Values: ...
-
-    @abstractmethod
-    def flat_dot(self, a: Values, b: Values, starts: Registers | None) -> Values:
-        """`dot`, on two vectors."""
 
     @abstractmethod
     def at(self, op: str, ends: Values) -> Values:
@@ -86,12 +82,6 @@ class Intervals(Arithmetic):
     def run(self, graph: Graph, inputs: Values) -> Evaluation:
         values, regularity = super().run(graph, inputs)
         return Evaluation(values, np.full(inputs.shape[1:-1], regularity)[()])
-
-    def dot(self, a: Values, b: Values, starts: Registers | None = None) -> Values:
-        if starts is not None and a.ndim > 2:
-            starts = (np.arange(0, a[0].size, a.shape[-1])[:, None] + starts).ravel()
-        results = self.flat_dot(a.reshape(2, -1), b.reshape(2, -1), starts)
-        return results.reshape(a.shape if starts is None else (*a.shape[:-1], -1))
 
     def multiply(self, a: Values, b: Values) -> Values:
         return self.dot(a, b) if a.shape == b.shape else self.dot(*broadcast(a, b))

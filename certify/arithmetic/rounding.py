@@ -127,14 +127,16 @@ def multiply_arrays(a: Any, b: Any) -> Any:
     return out
 
 
-@kernel("f8[:, ::1](f8[:, ::1], intp[::1])")
+@kernel("f8[:, :, ::1](f8[:, :, ::1], intp[::1])")
 def sum_runs(terms: Any, starts: Any) -> Any:
-    out = np.empty((2, len(starts)))
+    """The axes are the end, the term and the batch."""
+    out = np.zeros((2, len(starts), terms.shape[2]))
     for run in range(len(starts)):
-        lo, hi = terms[0, starts[run]], terms[1, starts[run]]
-        for i in range(starts[run] + 1, starts[run + 1] if run + 1 < len(starts) else terms.shape[1]):
-            lo, hi = add_down(lo, terms[0, i]), add_up(hi, terms[1, i])
-        out[0, run], out[1, run] = lo, hi
+        for i in range(starts[run], starts[run + 1] if run + 1 < len(starts) else terms.shape[1]):
+            for k in range(terms.shape[2]):
+                out[0, run, k] = add_down(out[0, run, k], terms[0, i, k])
+            for k in range(terms.shape[2]):
+                out[1, run, k] = add_up(out[1, run, k], terms[1, i, k])
     return out
 
 

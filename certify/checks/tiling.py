@@ -14,7 +14,7 @@ from certify.numbers import Enclosure, End, nearest_float
 from certify.results import require
 
 MEMORY_BUDGET = 2**24  # tiles times (variables + 3); about 40 bytes each, for search and check together
-_BATCH_REGISTERS = 2**17
+_BATCH_REGISTERS = 2**16  # with more, the allocator returns each temporary array to the system
 
 
 class Cuts(Record):
