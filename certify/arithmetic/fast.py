@@ -18,6 +18,9 @@ from certify.results import Refusal
 
 _NORMAL = 2.0**-1022
 
+# glibc hands each large temporary back to the system, to be faulted in again, until it has freed a larger one.
+np.empty(2**24, np.uint8)
+
 
 def check_processor(smallest: float = rounding.SMALLEST, slight: float = 2.0**-60) -> None:
     """The kernels need rounding to nearest, with subnormals. Any library can change either, at any time."""
@@ -29,7 +32,7 @@ def check_processor(smallest: float = rounding.SMALLEST, slight: float = 2.0**-6
         )
 
 
-def _outward(value: fmpq) -> tuple[float, float]:
+def outward(value: fmpq) -> tuple[float, float]:
     nearest = nearest_float(value)
     gap = -nearest if math.isinf(nearest) else value - fmpq(*nearest.as_integer_ratio())
     return (
@@ -52,7 +55,7 @@ class Fast(Intervals):
 
     def rationals(self, values: Sequence[fmpq]) -> Values:
         check_processor()
-        return np.array([_outward(value) for value in values], np.float64).reshape(-1, 2).T
+        return np.array([outward(value) for value in values], np.float64).reshape(-1, 2).T
 
     def end(self, value: Any, upper: bool) -> End:
         return Fraction(value) if math.isfinite(value) else float(value)
@@ -74,7 +77,7 @@ class Fast(Intervals):
         return rows.swapaxes(1, -1).reshape(*memory.shape[:-1], *registers.shape)
 
     def dot(self, a: Values, b: Values, starts: Registers | None = None) -> Values:
-        if starts is None and a.flags.c_contiguous or a.ndim == 1:
+        if starts is None and (a.flags.c_contiguous or a.ndim == 1):
             return rounding.multiply_arrays(_flat(a), _flat(b)).reshape(a.shape)
         a, b = a.swapaxes(1, -1), b.swapaxes(1, -1)
         products = rounding.multiply_arrays(_flat(a), _flat(b)).reshape(a.shape)

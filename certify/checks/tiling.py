@@ -1,6 +1,5 @@
 """A box with exact ends, cut into tiles that cover it whatever the cuts are."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,13 +7,14 @@ import numpy as np
 
 from certify.arithmetic.base import Values
 from certify.arithmetic.compiling import kernel
+from certify.arithmetic.fast import outward
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Record
-from certify.numbers import Enclosure, End, nearest_float
+from certify.numbers import Enclosure, End, exact
 from certify.results import require
 
 MEMORY_BUDGET = 2**24  # tiles times (variables + 3); about 40 bytes each, for search and check together
-_BATCH_REGISTERS = 2**16  # with more, the allocator returns each temporary array to the system
+_BATCH_REGISTERS = 2**17
 
 
 class Cuts(Record):
@@ -93,11 +93,10 @@ def finite_rows(rows: Any, count: int, length: int) -> Any:
 
 
 def outward_doubles(box: Sequence[Enclosure]) -> Any:
-    def double(end: End, direction: float) -> float:
-        nearest = nearest_float(end)
-        return nearest if (nearest <= end if direction < 0 else nearest >= end) else math.nextafter(nearest, direction)
+    def double(end: End, side: int) -> float:
+        return end if isinstance(end, float) else outward(exact(end))[side]
 
-    return np.array([[double(lo, -math.inf) for lo, _ in box], [double(hi, math.inf) for _, hi in box]])
+    return np.array([[double(lo, 0) for lo, _ in box], [double(hi, 1) for _, hi in box]])
 
 
 def centres(ends: Any) -> Any:

@@ -97,9 +97,8 @@ class Exploration:
         """Search until no tile is waiting, or say what stopped it."""
         counts, size = self.counts, len(self.units)
         tiling, spare = self.survey.tiling, 10 * size + 1
-        visits = 1 + 2**18 // (len(self.program.order) * size + size**3) // (
-            1 if self.survey.arithmetic.name == "fast" else 100
-        )
+        first_work = 2**21 if self.survey.arithmetic.name == "fast" else 2**11  # about half a slice
+        visits = 1 + first_work // (len(self.program.order) * size + size**3)
         while counts[HEAD] < counts[TAIL]:
             if counts[TILES] >= tiling.most - spare:
                 return Refusal("too-many-boxes", "the memory budget is spent; the roots may not be isolated")
@@ -111,7 +110,7 @@ class Exploration:
             self.store.queue[: len(waiting)], counts[HEAD], counts[TAIL] = waiting, 0, len(waiting)
             started, tiles, roots = time.process_time(), counts[TILES], counts[ROOTS]
             counts[SETTLED] = 0
-            if (room := min(tiling.most, 2 * tiles + 3_000 + spare)) > len(self.store.boxes):
+            if (room := min(tiling.most, 2 * tiles + 10_000 + spare)) > len(self.store.boxes):
                 self.store = _Store(*(lengthened(array, min(tiling.most, room + tiles)) for array in self.store))
             store, most_tiles = self.store, len(self.store.boxes) - spare
             advance(*self.program, self.units, *store, counts, self.found, visits, most_tiles)

@@ -229,13 +229,17 @@ def separates(outputs: Any, box: Any, memory: Any, weights: Any) -> bool:
         for i in range(len(outputs)):
             if weights[i] != 0:
                 a, b = weights[i] * memory[outputs[i, j], 0], weights[i] * memory[outputs[i, j], 1]
-                least, most = least + min(a, b), most + max(a, b)
+                least, most = least + _less(a, b), most + _more(a, b)
                 size += abs(a) if j == 0 else 0.0
         if math.isnan(least) or math.isnan(most):
             return False
         if j > 0:
             centre = memory[FIRST_INPUT + len(outputs) + j - 1, 0]
-            least, most = multiply(least, most, box[0, j - 1] - centre, box[1, j - 1] - centre)
+            down, up = box[0, j - 1] - centre, box[1, j - 1] - centre
+            if most - least + (up - down) < math.inf:
+                least, most = _less(most * down, least * up), _more(least * down, most * up)
+            else:
+                least, most = multiply(least, most, down, up)
         lo, hi = lo + least, hi + most
     margin = 1e-6 * size + 1e-300
     return lo > margin or hi < -margin
