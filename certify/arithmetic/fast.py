@@ -18,9 +18,6 @@ from certify.results import Refusal
 
 _NORMAL = 2.0**-1022
 
-# glibc hands each large temporary back to the system, to be faulted in again, until it has freed a larger one.
-np.empty(2**24, np.uint8)
-
 
 def check_processor(smallest: float = rounding.SMALLEST, slight: float = 2.0**-60) -> None:
     """The kernels need rounding to nearest, with subnormals. Any library can change either, at any time."""
@@ -82,7 +79,9 @@ class Fast(Intervals):
         a, b = a.swapaxes(1, -1), b.swapaxes(1, -1)
         products = rounding.multiply_arrays(_flat(a), _flat(b)).reshape(a.shape)
         if starts is not None:
-            products = rounding.sum_runs(products.reshape(2, a.shape[1], -1), starts).reshape(2, len(starts), *a.shape[2:])
+            products = rounding.sum_runs(products.reshape(2, a.shape[1], -1), starts).reshape(
+                2, len(starts), *a.shape[2:]
+            )
         return products.swapaxes(1, -1)
 
     def at(self, op: str, ends: Values) -> Values:

@@ -174,7 +174,10 @@ def _run(program: Any, which: int, memory: Any) -> int:
             if op == POWER:
                 if other % 2 == 0:
                     lo, hi = max(lo, -hi, 0.0), max(-lo, hi)
-                lo, hi = _signed_power(lo, other)[0], _signed_power(hi, other)[1]
+                if other == 2:
+                    lo, hi = multiply_down(lo, lo), multiply_up(hi, hi)
+                else:
+                    lo, hi = _signed_power(lo, other)[0], _signed_power(hi, other)[1]
             elif op == POW:
                 regularity = SMOOTH if lo > 0 else UNDEFINED if hi < 0 else ROUGH
                 lo, hi, _ = _elementary(LOG, lo, hi)

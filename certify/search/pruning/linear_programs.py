@@ -71,20 +71,20 @@ def _simplex(tableau: Any, bounds: Any, basis: Any, point: Any, target: int, sig
         pivot(tableau, goal, target)
     for k in range(2 * n):
         point[k] = bounds[1, k] if sign * tableau[goal, k] > 0 else bounds[0, k]
+    for i in range(n):
+        point[basis[i]] = 0.0
+    for i in range(n):
+        value = -tableau[i, 2 * n]
+        for k in range(2 * n):
+            value -= tableau[i, k] * point[k]
+        point[2 * n + i] = value
     for _ in range(3 * n + 5):
-        for i in range(n):
-            point[basis[i]] = 0.0
         leaving, excess, direction = -1, 1e-9, 0.0
         for i in range(n):
-            value = -tableau[i, 2 * n]
-            for k in range(2 * n):
-                value -= tableau[i, k] * point[k]
-            point[2 * n + i] = value
+            value = point[basis[i]] = point[2 * n + i]
             below, above = bounds[0, basis[i]] - value, value - bounds[1, basis[i]]
             if i != goal and max(below, above) > excess:
                 leaving, excess, direction = i, max(below, above), 1.0 if below > above else -1.0
-        for i in range(n):
-            point[basis[i]] = point[2 * n + i]
         if (point[target] > bounds[1, target]) if sign > 0 else (point[target] < bounds[0, target]):
             return goal, True
         if leaving < 0:
@@ -100,7 +100,10 @@ def _simplex(tableau: Any, bounds: Any, basis: Any, point: Any, target: int, sig
         if entering < 0:
             return leaving, True
         point[basis[leaving]] = bounds[0 if direction > 0 else 1, basis[leaving]]
-        basis[leaving] = entering
+        step = -direction * excess / tableau[leaving, entering]
+        for i in range(n):
+            point[2 * n + i] -= step * tableau[i, entering]
+        basis[leaving], point[2 * n + leaving] = entering, point[entering] + step
         pivot(tableau, leaving, entering)
     return goal, False
 
