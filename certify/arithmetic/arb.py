@@ -5,9 +5,8 @@ only about points, and comparisons between ends are exact. Negation and abs() ro
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -42,13 +41,23 @@ def _upper(ball: arb) -> arb:
     return ball.upper() if ball.is_finite() else _INFINITY
 
 
-def _product(a: arb, b: arb) -> tuple[arb, arb]:
-    if a.is_zero() or b.is_zero():
-        return _ZERO, _ZERO
-    ball = a * b
-    if ball.is_finite():
-        return ball.lower(), ball.upper()
-    return (_INFINITY, _INFINITY) if (a > 0) == (b > 0) else (_MINUS_INFINITY, _MINUS_INFINITY)
+def _times(a: arb, b: arb, rounded: Callable[[arb], arb]) -> arb:
+    """0 times an infinite end is 0, since the end stands for large finite numbers."""
+    return _ZERO if a.is_zero() or b.is_zero() else rounded(a * b)
+
+
+def _product(a_lo: arb, a_hi: arb, b_lo: arb, b_hi: arb) -> tuple[arb, arb]:
+    """The extremes are at ends, and unless both intervals straddle 0, signs tell which."""
+    if b_lo >= _ZERO:
+        return _times(a_lo, b_lo if a_lo >= _ZERO else b_hi, _lower), _times(
+            a_hi, b_hi if a_hi >= _ZERO else b_lo, _upper
+        )
+    if b_hi <= _ZERO:
+        return _times(a_hi, b_lo if a_hi >= _ZERO else b_hi, _lower), _times(
+            a_lo, b_hi if a_lo >= _ZERO else b_lo, _upper
+        )
+    lower = min(_times(a_lo, b_hi, _lower), _times(a_hi, b_lo, _lower))
+    return lower, max(_times(a_lo, b_lo, _upper), _times(a_hi, b_hi, _upper))
 
 
 def _at(op: str, x: arb) -> tuple[arb, arb]:
@@ -69,6 +78,11 @@ def _objects(items: Sequence[Any], shape: tuple[int, ...]) -> Values:
 
 def _from_pairs(pairs: Sequence[tuple[arb, arb]], shape: tuple[int, ...]) -> Values:
     return _objects([pair[side] for side in (0, 1) for pair in pairs], (2, *shape))
+
+
+def _rounded_outward(x: Values) -> Values:
+    """Intervals from a ball around each end."""
+    return _objects([*map(_lower, x[:1].flat), *map(_upper, x[1:].flat)], x.shape)
 
 
 def _balls(matrix: Values) -> arb_mat | None:
@@ -110,22 +124,13 @@ class Arb(Intervals):
 
     def add(self, a: Values, b: Values) -> Values:
         with ctx.workprec(self.precision):
-            sums = a + b
-            return _objects([*map(_lower, sums[:1].flat), *map(_upper, sums[1:].flat)], sums.shape)
+            return _rounded_outward(a + b)
 
     def dot(self, a: Values, b: Values, starts: Registers | None = None) -> Values:
         with ctx.workprec(self.precision):
-            terms = []
-            for a_lo, a_hi, b_lo, b_hi in zip(*a.reshape(2, -1).tolist(), *b.reshape(2, -1).tolist(), strict=True):
-                rights = (b_lo,) if b_lo == b_hi else (b_lo, b_hi)
-                lowers, uppers = zip(*[_product(x, y) for x in (a_lo, a_hi) for y in rights], strict=True)
-                terms.append((min(lowers), max(uppers)))
-            if starts is None:
-                return _from_pairs(terms, a.shape[1:])
-            firsts = (np.arange(0, len(terms), a.shape[-1])[:, None] + starts).ravel().tolist()
-            runs = [terms[start:stop] for start, stop in pairwise([*firsts, len(terms)])]
-            sums = [(_lower(sum((t[0] for t in r), _ZERO)), _upper(sum((t[1] for t in r), _ZERO))) for r in runs]
-        return _from_pairs(sums, (*a.shape[1:-1], len(starts)))
+            pairs = list(map(_product, *a.reshape(2, -1).tolist(), *b.reshape(2, -1).tolist()))
+            terms = _from_pairs(pairs, a.shape[1:])
+            return terms if starts is None else _rounded_outward(np.add.reduceat(terms, starts, axis=-1))
 
     def at(self, op: str, ends: Values) -> Values:
         with ctx.workprec(self.precision):
