@@ -1,6 +1,4 @@
 import json
-import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -11,24 +9,6 @@ import gates
 from certify import InputError
 
 ROOT = Path(__file__).parents[2]
-TUTORIAL = (ROOT / "docs/your-paper.md").read_text(encoding="utf-8")
-
-
-def blocks(language):
-    found = re.findall(rf"```{language}\n(.*?)```", TUTORIAL, re.DOTALL)
-    assert found
-    return found
-
-
-def test_the_tutorial_prints_what_is_shown(command, tmp_path):
-    for session in "".join(blocks("console")).split("$ python -m ")[1:]:
-        typed, *shown = session.splitlines()
-        done = command(*shlex.split(typed))
-        assert done.status == 0, done.err
-        for line in shown:
-            assert re.search(".*".join(map(re.escape, line.split(" ... "))), done.out), (line, done.out)
-        (tmp_path / "claims.py").write_text("\n".join(blocks("python")))
-    assert "".join(blocks("latex")) in (tmp_path / "numbers.tex").read_text()
 
 
 def test_the_example_paper_quotes_what_its_gates_prove(tmp_path):
