@@ -1,7 +1,7 @@
 """Every example in the manual runs as written. A page's blocks run in order, in an empty folder:
 
-- `console`: each `$` line must exit 0, unless `$ echo $?` follows and shows its status. The lines below it must occur in
-  its output in that order, with `...` for any text within a line. A line that ends in `&` is a server.
+- `console`: each `$` line must exit 0, unless `$ echo $?` follows and shows its status. The lines below it must occur
+  in its output in that order, with `...` for any text within a line. A line that ends in `&` is a server.
 - `python`: the blocks of a page share their names.
 - a language and a file's name, such as `toml circle.toml`: the block is that file, or with `continued` its next part.
 
