@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import certify
+from certify.certificates import Pair
+from certify.numbers import Enclosure
 from flows.kernels import Kernel as Kernel
 from flows.variants import Mixing, Variant, describe_variant
 
@@ -45,6 +47,10 @@ def on_sphere(rows: Any, metric: Any = 1) -> Any:
     return rows / certify.sqrt((rows**2 * metric).sum(axis=-1, keepdims=True))
 
 
-def describe_flow(kernel: Kernel, beta: str | None = None, variant: Variant | None = None) -> str:
+def describe_flow(kernel: Kernel, beta: str | Pair | None = None, variant: Variant | None = None) -> str:
     kind, matrices = describe_variant(variant)
-    return f"Under the {kind} token flow with {kernel}{matrices}" + (f" at beta = {beta}" if beta else "")
+    opening = f"Under the {kind} token flow with {kernel}{matrices}"
+    if beta is None:
+        return opening
+    span = Enclosure.read(beta)
+    return f"{opening} at beta = {span}" if span.lo == span.hi else f"{opening}, for every beta in {span}"

@@ -6,10 +6,11 @@ from typing import Any, TypedDict, Unpack
 from certify.numbers import Number, exact, spell
 from certify.support.errors import InputError
 from certify.support.tables import read_matrix
-from flows.checks.subject import Configuration, Subject, Tokens, factor_gram
+from flows.checks.subject import Configuration, Subject, factor_gram
+from flows.checks.tokens import Tokens, cluster_sizes
 from flows.kernels import Kernel
-from flows.tokens import cluster_sizes, read_tokens
-from flows.variants import Variant
+from flows.tokens import read_tokens
+from flows.variants import Head, Variant
 
 
 class Attention(TypedDict, total=False):
@@ -29,7 +30,19 @@ class Model(Attention, total=False):
 
 def read_attention(options: Attention) -> tuple[Kernel, Variant | None]:
     kernel = Kernel.named(options.get("kernel", "polynomial"), options.get("power"))
-    return kernel, Variant.of(options.get("unnormalised", False), options.get("causal", False), options.get("heads"))
+    return kernel, _read_variant(options)
+
+
+def _read_variant(options: Attention) -> Variant | None:
+    """None for the plain flow. A head's matrix is a path, an array or rows."""
+    unnormalised, causal = bool(options.get("unnormalised")), bool(options.get("causal"))
+    heads = options.get("heads") or []
+    if not all(isinstance(head, Mapping) and set(head) <= set(Head.__struct_fields__) for head in heads):
+        raise InputError("expected a list of heads, each a mapping from query, key or value to a matrix")
+    tables = [{part: read_matrix(matrix) for part, matrix in head.items()} for head in heads]
+    stored = [Head(**{part: [list(map(spell, row)) for row in t.rows] for part, t in head.items()}) for head in tables]
+    binary = any(table.binary for head in tables for table in head.values())
+    return Variant(unnormalised, causal, stored or None, binary) if unnormalised or causal or stored else None
 
 
 def read_subject(source: Any, **model: Unpack[Model]) -> Subject:

@@ -13,8 +13,8 @@ from scipy.sparse.csgraph import connected_components
 from certify.numbers import Number, exact, nearest_float, spell
 from certify.support.errors import InputError
 from certify.support.figures import save_figure
-from flows.checks.subject import Configuration, Subject, describe_subject
-from flows.field import attention, field, on_sphere
+from flows.checks.subject import Configuration, Subject
+from flows.field import attention, describe_flow, field, on_sphere
 from flows.model import Model, read_subject
 from flows.tokens import MAX_TIME, as_floats, unit_floats
 
@@ -60,7 +60,7 @@ class Simulation:
 
     @property
     def title(self) -> str:
-        return describe_subject(self.subject, self.beta)
+        return describe_flow(self.subject.kernel, self.beta, self.subject.variant)
 
     @property
     def state(self) -> Any:

@@ -11,11 +11,10 @@ from flint import fmpq
 from certify.numbers import nearest_float
 from certify.support.errors import InputError
 from certify.support.tables import Table, read_matrix
+from flows.checks.tokens import MAX_TOKENS, directions
 from flows.field import on_sphere
 
-MAX_TOKENS = 5_000
 MAX_TIME = 1e7  # of a float run; beyond it, rounding in the field holds the solver to short steps
-MAX_MASS = 10**15
 
 
 def start(name: str) -> Path:
@@ -37,39 +36,6 @@ def read_tokens(source: Any) -> Table[fmpq]:
         if all(entry == 0 for entry in row):
             raise InputError(f"{place}: a zero row has no direction, so it cannot be put on the sphere")
     return table
-
-
-def cluster_sizes(sizes: Sequence[int] | None, rows: int) -> list[int]:
-    """How many coincident tokens each row stands for."""
-    if sizes is None:
-        return [1] * rows
-    if len(sizes) != rows:
-        raise InputError(f"expected {rows} cluster sizes, not {len(sizes)}")
-    if not all(isinstance(size, int | np.integer) and 1 <= size <= MAX_MASS for size in sizes):
-        raise InputError(f"each cluster size must be a whole number from 1 to {MAX_MASS:.0e}")
-    return [int(size) for size in sizes]
-
-
-def directions(rows: Sequence[Sequence[fmpq]]) -> list[list[fmpq]]:
-    """Each row scaled to a largest entry of size 1, so that rows are equal exactly when the tokens are."""
-    return [[entry / largest for entry in row] for row in rows for largest in [max(map(abs, row))]]
-
-
-def merge_coincident(
-    rows: Sequence[Sequence[fmpq]], masses: Sequence[fmpq]
-) -> tuple[list[list[fmpq]], list[fmpq], list[int]]:
-    """The distinct directions, their total masses, and for each row the index of its direction."""
-    seen: dict[str, int] = {}
-    distinct: list[list[fmpq]] = []
-    totals, owners = [], []
-    for row, mass in zip(directions(rows), masses, strict=True):
-        owner = seen.setdefault(str(row), len(seen))
-        if owner == len(distinct):
-            distinct.append(row)
-            totals.append(fmpq(0))
-        totals[owner] += mass
-        owners.append(owner)
-    return distinct, totals, owners
 
 
 def as_floats(rows: Any) -> Any:

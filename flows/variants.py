@@ -1,17 +1,17 @@
 """The variants of attention that the field takes, beyond the choice of kernel."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from certify.certificates import Record
-from certify.numbers import exact, spell
+from certify.numbers import exact
 from certify.support.errors import InputError
-from certify.support.tables import read_matrix
 
 Matrix = list[list[str]]
 MAX_HEADS = 64
+FROM_FLOATS = " (each number exactly as written, from floats read as their binary values)"
 
 
 class Head(Record):
@@ -34,29 +34,11 @@ class Variant(Record):
     unnormalised: bool = False  # divide by the total mass, and not by each row's total weight
     causal: bool = False  # token i attends to tokens 0 to i
     heads: list[Head] | None = None  # whose pulls are added
-    binary: bool = False
+    binary: bool = False  # where the matrices came from; it changes none of their numbers
 
     def __post_init__(self) -> None:
         if self.heads is not None and not 1 <= len(self.heads) <= MAX_HEADS:
             raise InputError(f"there must be 1 to {MAX_HEADS} heads")
-
-    @staticmethod
-    def of(
-        unnormalised: bool = False, causal: bool = False, heads: Sequence[Mapping[str, Any]] | None = None
-    ) -> "Variant | None":
-        """None for the plain flow. Each head maps query, key or value to a matrix: a path, an array or rows."""
-        if not all(isinstance(head, Mapping) and set(head) <= set(Head.__struct_fields__) for head in heads or []):
-            raise InputError("expected a list of heads, each a mapping from query, key or value to a matrix")
-        tables = [{part: read_matrix(matrix) for part, matrix in head.items()} for head in heads or []]
-        stored = [
-            Head(**{part: [list(map(spell, row)) for row in t.rows] for part, t in head.items()}) for head in tables
-        ]
-        binary = any(table.binary for head in tables for table in head.values())
-        return (
-            Variant(bool(unnormalised), bool(causal), stored or None, binary)
-            if unnormalised or causal or stored
-            else None
-        )
 
     def mixing(self, count: int, dimension: int, convert: Callable[[Any], Any]) -> Mixing:
         """`convert` takes rows of exact numbers to an array."""
@@ -87,5 +69,7 @@ def describe_variant(variant: Variant | None) -> tuple[str, str]:
     variant = variant or Variant()
     count = len(variant.heads or [])
     matrices = f" and {count} head{'s' * (count > 1)} with the Q, K and V given" * (count > 0)
-    binary = " (floats read as their binary values)" * variant.binary
-    return f"{'un' * variant.unnormalised}normalised{', causal' * variant.causal}", matrices + binary
+    return (
+        f"{'un' * variant.unnormalised}normalised{', causal' * variant.causal}",
+        matrices + FROM_FLOATS * variant.binary,
+    )

@@ -14,7 +14,7 @@ import certify
 from certify.arithmetic.base import Values
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, Pair, Record, listing
-from certify.checks.box import describe_box, inner_ends
+from certify.checks.box import inner_ends
 from certify.checks.cleared import cleared
 from certify.checks.roots import Box, RootsWitness, Survey, check_roots
 from certify.checks.tiling import outward_doubles
@@ -160,7 +160,8 @@ def describe_stability(stability: Stability | None) -> str:
 def describe(statement: CensusStatement, verdict: Verdict) -> str:
     proper = [each for each in statement.equilibria if each.stability is not None]
     found = [
-        f"{describe_box('ab', each.angles).replace(';', ',')} ({describe_stability(each.stability)})" for each in proper
+        "a in {}, b in {} ({})".format(*map(Enclosure.read, each.angles), describe_stability(each.stability))
+        for each in proper
     ]
     collisions = len(statement.equilibria) - len(proper)
     return (

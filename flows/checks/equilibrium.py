@@ -16,7 +16,9 @@ from certify.numbers import Enclosure, exact
 from certify.results import Verdict, require
 from flows.checks.frame import Frame, Setting, Triangular, weighted_dot
 from flows.checks.linearisation import Linearisation, check_linearisation, describe_linearisation
-from flows.checks.subject import Configuration, Subject, describe_subject, describe_tokens
+from flows.checks.subject import Configuration, Subject
+from flows.checks.tokens import describe_tokens
+from flows.field import describe_flow
 
 
 class EquilibriumStatement(Subject, kw_only=True):
@@ -55,10 +57,9 @@ def tangent_frame(subject: Subject, beta: fmpq) -> tuple[Frame, Any]:
 
 def check(statement: EquilibriumStatement, witness: SpectrumWitness, arithmetic: Intervals) -> Verdict:
     """The field is defined at the tokens, and is exactly 0 there or is not. Only an equilibrium is linearised."""
-    beta = exact(statement.beta)
-    require(
-        {len(row) for row in statement.residual} == {statement.tokens.dimension}, "the residual has the wrong shape"
-    )
+    beta, tokens = exact(statement.beta), statement.tokens
+    shape = [len(row) for row in statement.residual]
+    require(shape == [tokens.dimension] * len(tokens.sizes), "the residual has the wrong shape")
     residual = [pair for row in statement.residual for pair in row]
     verdict = check_residual(residual_graph(statement, beta), residual, arithmetic)
     if statement.linearisation is not None:
@@ -70,7 +71,8 @@ def check(statement: EquilibriumStatement, witness: SpectrumWitness, arithmetic:
 
 
 def describe(statement: EquilibriumStatement, verdict: Verdict) -> str:
-    subject = f"{describe_subject(statement, statement.beta)}, the configuration of {describe_tokens(statement.tokens)}"
+    flow = describe_flow(statement.kernel, statement.beta, statement.variant)
+    subject = f"{flow}, the configuration of {describe_tokens(statement.tokens)}"
     if verdict == Verdict.PROVED:
         rest = describe_linearisation(statement.linearisation, symmetric=not has_matrices(statement))
         return f"{subject} is an equilibrium: its residual is exactly 0.{rest}"

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from flint import fmpq, fmpq_mat
 
 import certify
-from certify.arithmetic.base import Regularity, Values
+from certify.arithmetic.base import Evaluation, Regularity, Values
 from certify.arithmetic.exact import Exact
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, NoWitness, Record
@@ -16,12 +16,16 @@ from certify.graph.tape import Graph
 from certify.graph.tracing import trace
 from certify.numbers import Range
 from certify.results import Refusal, Verdict, require
+from certify.support.errors import InputError
 from flows.checks.frame import Frame, Setting
 from flows.checks.linearisation import rational_matrix
-from flows.checks.subject import describe_sizes
+from flows.checks.tokens import describe_sizes
 from flows.field import Kernel, describe_flow, field
 
+MAX_RANGES = 100
+
 Form = Literal["one-cluster", "antipodal", "two-cluster"]
+_PIVOTS_AND_CHARTS = {"one-cluster": ([0], [0]), "antipodal": ([0], [0, 0]), "two-cluster": ([0, 1], [0, 1])}
 _WORDS = {"one-cluster": "in one cluster", "antipodal": "at opposite points", "two-cluster": "at inner product -1/beta"}
 
 
@@ -47,26 +51,33 @@ def _placed(form: Form, beta: Any) -> tuple[Any, Any]:
 
 
 def frame_of(statement: FamilyStatement) -> Frame:
-    pivots, charts = {"one-cluster": ([0], [0]), "antipodal": ([0], [0, 0]), "two-cluster": ([0, 1], [0, 1])}[
-        statement.form
-    ]
+    pivots, charts = _PIVOTS_AND_CHARTS[statement.form]
     return Frame(statement.sizes, statement.dimension, pivots, charts)
 
 
-def _throughout(graph: Graph, spans: Sequence[Range]) -> tuple[Values, Exact]:
+class _Smooth(Exact):
+    """Refuses a step that is defined and not smooth, such as sign(0). The graph's own regularity would hide it."""
+
+    def function(self, op: str, *operands: Values) -> Evaluation:
+        evaluation = super().function(op, *operands)
+        if evaluation.regularity == Regularity.DEFINED:
+            raise Refusal("not-smooth", "the field is not known to be smooth there")
+        return evaluation
+
+
+def _throughout(graph: Graph, spans: Sequence[Range], arithmetic: Exact) -> Values:
     """The values as functions of beta, once no divisor vanishes in any of the ranges."""
-    arithmetic = Exact(["beta"])
     values, regularity = arithmetic.run_on_variables(graph)
     if regularity == Regularity.UNDEFINED or any(sign_table(fmpq(1), arithmetic, [span]).undefined for span in spans):
         raise Refusal(
             "not-defined", "the configuration or the field is undefined for some beta in the range; narrow it"
         )
-    return values, arithmetic
+    return values
 
 
 def constant_tangent_matrix(statement: FamilyStatement) -> fmpq_mat:
     graph = frame_of(statement).linearised(statement.kernel, lambda x: Setting(*_placed(statement.form, x[0]), x[0]), 1)
-    return rational_matrix(_throughout(graph, list(map(Range.read, statement.betas)))[0])
+    return rational_matrix(_throughout(graph, list(map(Range.read, statement.betas)), _Smooth(["beta"])))
 
 
 def is_decoupled(matrix: fmpq_mat, statement: FamilyStatement) -> bool:
@@ -79,11 +90,12 @@ def is_decoupled(matrix: fmpq_mat, statement: FamilyStatement) -> bool:
 def check(statement: FamilyStatement, witness: NoWitness, _: Intervals) -> Verdict:
     """For each beta: the metric is positive, so the tokens exist; no divisor is 0; and the field is identically 0.
 
-    A stated spectrum is that of the tangent matrix, which must come out free of beta.
+    A stated spectrum is that of the tangent matrix, which must exist and come out free of beta.
     """
-    spans, frame = [Range.read(text) for text in statement.betas], frame_of(statement)
-    require(spans, "no range of beta is stated")
-    lengths, arithmetic = _throughout(trace(lambda x: _placed(statement.form, x[0])[1], 1), spans)
+    if not 1 <= len(statement.betas) <= MAX_RANGES:
+        raise InputError(f"there must be 1 to {MAX_RANGES} ranges of beta")
+    spans, frame, arithmetic = list(map(Range.read, statement.betas)), frame_of(statement), Exact(["beta"])
+    lengths = _throughout(trace(lambda x: _placed(statement.form, x[0])[1], 1), spans, arithmetic)
     if any(sign_table(length, arithmetic, [span]).sign != "positive" for length in lengths for span in spans):
         raise Refusal("not-defined", "two distinct clusters at inner product -1/beta need |beta| > 1; write '(1..inf)'")
 
@@ -91,7 +103,8 @@ def check(statement: FamilyStatement, witness: NoWitness, _: Intervals) -> Verdi
         points, metric = _placed(statement.form, x[0])
         return field(points, frame.sizes, statement.kernel, x[0], metric)
 
-    if not all(isinstance(value, fmpq) and value == 0 for value in _throughout(trace(velocities, 1), spans)[0].flat):
+    residual = _throughout(trace(velocities, 1), spans, arithmetic)
+    if not all(isinstance(value, fmpq) and value == 0 for value in residual.flat):
         raise Refusal("residual-not-exact", "the residual is not identically 0 as a function of beta; try one beta")
     if statement.spectrum is not None or statement.decoupled:
         matrix = constant_tangent_matrix(statement)

@@ -16,10 +16,12 @@ from certify.graph.derivative import with_jacobian
 from certify.graph.tape import Graph
 from certify.graph.tracing import inline, trace
 from certify.results import Refusal, require
+from certify.support.errors import InputError
 from flows.field import Kernel, field, on_sphere
 from flows.variants import Mixing
 
 MAX_TANGENT_SIZE = 400
+MAX_PIVOT_BITS = 2**18
 
 
 class Setting(NamedTuple):
@@ -50,10 +52,6 @@ class Frame:
         )
         require(set(self.pivots) <= set(range(count)) and rank <= self.dimension, "a pivot is missing")
         require([self.charts[pivot] for pivot in self.pivots] == list(range(rank)), "pivot k must have chart k")
-
-    @property
-    def tangent_size(self) -> int:
-        return sum(self.sizes) * (self.dimension - 1)
 
     @property
     def owners(self) -> Any:
@@ -87,12 +85,10 @@ class Frame:
 
     def linearised(self, kernel: Kernel, setting: Callable[[Any], Setting], inputs: int = 0) -> Graph:
         """A graph for the tangent matrix. `setting` is traced on the graph's inputs."""
-        if self.tangent_size > MAX_TANGENT_SIZE:
-            raise Refusal(
-                "too-large",
-                f"the tangent space has {self.tangent_size} dimensions, past the limit of {MAX_TANGENT_SIZE}",
-            )
-        size, mask = self.tangent_size, self.tangent_coordinates()
+        size = sum(self.sizes) * (self.dimension - 1)
+        if size > MAX_TANGENT_SIZE:
+            raise Refusal("too-large", f"the tangent space is past the limit of {MAX_TANGENT_SIZE} dimensions")
+        mask = self.tangent_coordinates()
 
         def moved(x: Any) -> Any:
             return self.tangent_field(x[:size], mask, kernel, setting(x[size:]))
@@ -121,6 +117,8 @@ class Triangular:
                 row.append((inner(i, pivot) - weighted_dot(row, rows[pivot], metric)) / metric[k])
             remainder = inner(i, i) - weighted_dot(row, row, metric)
             if remainder > 0:
+                if remainder.height_bits() > MAX_PIVOT_BITS:
+                    raise InputError(f"the tokens have too many digits: Gram-Schmidt is past {MAX_PIVOT_BITS} bits")
                 row.append(fmpq(1))
                 metric.append(remainder)
                 pivots.append(i)

@@ -11,8 +11,8 @@ from certify.function import Function
 from certify.numbers import exact
 from certify.results import Verdict, require
 from flows.checks.family import pair_at
+from flows.checks.tokens import cluster_sizes
 from flows.field import Kernel, describe_flow, field
-from flows.tokens import cluster_sizes
 
 VARIABLES = ("c", "beta")
 

@@ -13,7 +13,9 @@ from certify.graph.tracing import trace
 from certify.numbers import Enclosure, exact
 from certify.results import require
 from certify.support.errors import InputError
-from flows.checks.subject import Configuration, Subject, describe_subject, describe_tokens
+from flows.checks.subject import Configuration, Subject
+from flows.checks.tokens import describe_tokens
+from flows.field import describe_flow
 
 MAX_UNKNOWNS = 1_000
 MAX_ROWS = 128
@@ -36,7 +38,7 @@ class Motion:
         self.beta, radius, self.arithmetic = Enclosure.read(starts.beta), exact(starts.radius), arithmetic
         if radius < 0 or not self.beta.is_bounded():
             raise InputError("the radius must be 0 or more, and beta's range must be bounded")
-        if radius > 0 and max(starts.tokens.sizes) > 1:
+        if radius > 0 and any(size > 1 for size in starts.tokens.sizes):
             raise InputError("with a radius, coincident tokens may start apart; give each its own row")
         self.configuration = configuration = Configuration.of(starts, merge=radius == 0)
         self.shape = (len(configuration.rows), starts.tokens.dimension)
@@ -64,4 +66,5 @@ class Motion:
 
 def describe_starts(starts: Starts) -> str:
     near = f"from every start with each token within {Enclosure.read(starts.radius)} of" * (exact(starts.radius) > 0)
-    return f"{describe_subject(starts, starts.beta)}, {near or 'from'} the {describe_tokens(starts.tokens)}"
+    flow = describe_flow(starts.kernel, starts.beta, starts.variant)
+    return f"{flow}, {near or 'from'} the {describe_tokens(starts.tokens)}"

@@ -10,15 +10,19 @@ from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, Pair, Record
 from certify.checks.root import RootWitness, enclose_root
 from certify.checks.spectrum import Basis
+from certify.checks.trajectory import check_covered
 from certify.function import Function
 from certify.graph.tape import Graph
 from certify.graph.tracing import trace
 from certify.numbers import Enclosure, exact
 from certify.results import Verdict, require
+from certify.support.errors import InputError
 from flows.checks.frame import Frame, Setting
 from flows.checks.linearisation import Linearisation, check_linearisation, describe_linearisation
-from flows.checks.subject import describe_rows, describe_sizes
+from flows.checks.tokens import describe_rows, describe_sizes
 from flows.field import Kernel, describe_flow, field, on_sphere
+
+MAX_COORDINATES = 2_000
 
 
 class NearbyStatement(Record):
@@ -45,6 +49,8 @@ class Clusters:
         self.kernel, self.beta, self.frame = kernel, exact(beta), frame
         count, rank = len(frame.sizes), len(frame.pivots)
         require(len(negative) == count and rank >= 2, "the clusters need a sign each, and at least two pivots")
+        if count * rank > MAX_COORDINATES:
+            raise InputError(f"the clusters times the dimension of their span are past the limit of {MAX_COORDINATES}")
         self.fixed = np.zeros((count, rank), int)
         self.fixed[np.arange(count), frame.charts] = [-1 if below else 1 for below in negative]
         self.free = Frame([1] * count, rank, frame.pivots, frame.charts).unrotated_coordinates()
@@ -67,8 +73,8 @@ class Clusters:
             lambda u: field(self.points(u), self.frame.sizes, self.kernel, self.beta)[self.free], self.unknowns
         )
 
-    def positions(self, root: Values, arithmetic: Intervals) -> list[Enclosure]:
-        return arithmetic.enclosures(arithmetic.run(trace(self.points, self.unknowns), root).values)
+    def positions(self, root: Values, arithmetic: Intervals) -> Values:
+        return arithmetic.run(trace(self.points, self.unknowns), root).values
 
     def linearised(self) -> Graph:
         ones = [1] * len(self.frame.pivots)
@@ -83,10 +89,8 @@ def check(statement: NearbyStatement, witness: NearbyWitness, arithmetic: Interv
     root = arithmetic.from_enclosures(enclose_root(clusters.equations(), witness.root, arithmetic))
     shape = [len(row) for row in statement.positions]
     require(shape == [len(frame.pivots)] * len(frame.sizes), "the positions have the wrong shape")
-    stated = [Enclosure.read(pair) for row in statement.positions for pair in row]
-    require(
-        all(map(Enclosure.covers, stated, clusters.positions(root, arithmetic))), "a cluster is not where it is stated"
-    )
+    stated = [pair for row in statement.positions for pair in row]
+    check_covered(stated, clusters.positions(root, arithmetic), arithmetic, "a cluster's coordinate")
     if statement.linearisation is not None:
         check_linearisation(statement.linearisation, witness.basis, clusters.linearised(), root, frame, arithmetic)
     return Verdict.PROVED

@@ -9,7 +9,7 @@ from certify.checks.trajectory import TrajectoryWitness, check_covered
 from certify.numbers import Enclosure, exact, spell
 from certify.results import Verdict, require
 from flows.checks.motion import Motion, Starts, describe_starts
-from flows.checks.subject import describe_rows
+from flows.checks.tokens import describe_rows
 
 
 class StateStatement(Starts, kw_only=True):

@@ -5,7 +5,8 @@ from certify.certificates import Kind, Pair, Record
 from certify.numbers import Enclosure
 from certify.results import Verdict, require
 from flows.checks import fate
-from flows.checks.subject import Subject, describe_tokens
+from flows.checks.subject import Subject
+from flows.checks.tokens import describe_tokens
 from flows.field import describe_flow
 
 

@@ -67,9 +67,9 @@ def check_separate_clusters(
         lambda = sigma Z / (m K(1) + k e) - k (L + e / Z)
         nu = (1 - c*^2) max(m_a / m_b + m_b / m_a) beta^p G^(p - 1) / K(sigma)
 
-    Suppose that each group of two or more points has lambda > nu and g0 (lambda - nu) > nu s0, and that no gap
+    Suppose that each group of two or more points has g0 (lambda - nu) > nu s0, and so lambda > nu, and that no gap
     can reach G. For two groups that follows from G0 + s0^2 / (2 lambda) < G. For any number, it follows from
-    G > 2 s0 and D < 2 min(m_a m_b) (beta (G - 2 s0))^(p + 1), where D is the energy still to be gained.
+    D < 2 min(m_a m_b) (beta (G - 2 s0))^(p + 1), where D >= 0 is the energy still to be gained, and so G > 2 s0.
     Then each group shrinks to a point, and every gap stays positive for ever. If each group is one point,
     g0 > 0 is enough.
     """
@@ -100,23 +100,20 @@ def check_separate_clusters(
     lightest = min(a * b for a, b in combinations(totals, 2))
 
     def margins(v: Any) -> Any:
-        """One column for each G: two rows for the energy bound, then three for each group of several points."""
+        """One column for each G: a row for the energy bound, then two for each group of several points."""
         s0, g0, G0, b, D = certify.sqrt(v[0]), v[1], v[2], v[3], v[4:].sum()
         G, sigma = G0 * _WIDENINGS, 1 - v[0] / 2
         inside, e, slope = (1 + b * sigma) ** p, (b * G) ** p, p * b * (b * G) ** (p - 1)
         nu = (1 - 1 / b**2) * imbalance * b**p * G ** (p - 1) / inside
-        rows = [G - 2 * s0, 2 * lightest * (b * (G - 2 * s0)) ** (p + 1) - D]
+        rows = [2 * lightest * (b * (G - 2 * s0)) ** (p + 1) - D]
         for m in (total for total, group in zip(totals, groups, strict=True) if len(group) > 1):
             k, Z = sum(totals, fmpq(0)) - m, m * inside
             L = slope / Z + e * (m * p * b * (1 + b) ** (p - 1) * s0 / 2 + k * slope) / Z**2
             rate = sigma * Z / (m * (1 + b) ** p + k * e) - k * (L + e / Z)
-            rows += [rate - nu, g0 * (rate - nu) - nu * s0, 2 * rate * (G - G0) - v[0]]
+            rows += [g0 * (rate - nu) - nu * s0, 2 * rate * (G - G0) - v[0]]
         return np.stack(rows)
 
     positive = _enclose(margins, arithmetic, bounds, beta, shares)[0] > 0
-    by_energy, (contracts, stays_apart, by_drift) = (
-        positive[:2].all(axis=0),
-        positive[2:].reshape(-1, 3, len(_WIDENINGS)).all(axis=0),
-    )
+    by_energy, stays_apart, by_drift = positive[0], positive[1::2].all(axis=0), positive[2::2].all(axis=0)
     gaps_are_bounded = by_energy | (by_drift & (len(groups) == 2))
-    _trapped((contracts & stays_apart & gaps_are_bounded).any(), "the groups are not yet tight enough for their gaps")
+    _trapped((stays_apart & gaps_are_bounded).any(), "the groups are not yet tight enough for their gaps")

@@ -12,11 +12,10 @@ from certify.results import Refusal, conclude
 from certify.search.spectrum import find_exact
 from certify.support.errors import InputError
 from flows.checks.family import KIND, FamilyStatement, Form, constant_tangent_matrix, is_decoupled
-from flows.checks.subject import MAX_DIMENSION
+from flows.checks.tokens import MAX_DIMENSION, cluster_sizes
 from flows.field import Kernel
 from flows.search.equilibrium import equilibrium
 from flows.search.linearisation import EquilibriumResult, loaded, zero_residual
-from flows.tokens import cluster_sizes
 
 _USUAL_SIZES = {"one-cluster": (12,), "antipodal": (6, 6), "two-cluster": (6, 6), "simplex": (4, 4, 4)}
 

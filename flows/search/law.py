@@ -13,8 +13,8 @@ from certify.numbers import Number, exact, spell
 from certify.results import Result, conclude
 from certify.support.errors import InputError
 from flows.checks.law import KIND, VARIABLES, LawStatement, overlap_rate
+from flows.checks.tokens import cluster_sizes
 from flows.field import Kernel
-from flows.tokens import cluster_sizes
 
 
 @dataclass(kw_only=True)

@@ -14,11 +14,12 @@ from certify.search.residual import padded
 from certify.search.root import find_root
 from flows.checks.frame import Frame
 from flows.checks.nearby import KIND, Clusters, NearbyStatement, NearbyWitness
+from flows.checks.tokens import cluster_sizes
 from flows.field import Kernel, on_sphere
 from flows.search.equilibrium import equilibrium
 from flows.search.linearisation import RESOLUTION, EquilibriumResult, Findings, find_linearisation, zero_residual
 from flows.simulation import clusters as group_tokens
-from flows.tokens import cluster_sizes, read_tokens, unit_floats
+from flows.tokens import read_tokens, unit_floats
 
 _INDEPENDENT = 0.02  # a cluster this far from the span of those before it is a pivot
 
@@ -55,7 +56,7 @@ def nearby_equilibrium(
         found = find_root(equations, (points / np.abs(leading)[:, None])[clusters.free], rungs)
         used = found.arithmetic
         root = used.from_enclosures(enclose_root(equations, found.witness(), used))
-        flat = [padded(entry).rounded(RESOLUTION) for entry in clusters.positions(root, used)]
+        flat = [padded(entry).rounded(RESOLUTION) for entry in used.enclosures(clusters.positions(root, used))]
         positions: list[list[Enclosure]] = [flat[i : i + len(pivots)] for i in range(0, len(flat), len(pivots))]
         try:
             findings = find_linearisation(clusters.linearised(), root, frame, used, try_exact=False)

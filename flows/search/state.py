@@ -13,9 +13,9 @@ from certify.search.trajectory import DEFAULT_TIMEOUT, choose_arithmetic, find_p
 from flows.checks import passage as passage_check
 from flows.checks.motion import Motion, Starts
 from flows.checks.state import KIND, StateStatement
+from flows.checks.tokens import cluster_sizes
 from flows.kernels import Kernel
 from flows.model import Model, read_subject
-from flows.tokens import cluster_sizes
 
 _ROOM = Fraction(1, 8)
 

@@ -116,7 +116,8 @@ def _shape(name: str, width: int, hidden: int) -> tuple[int, ...]:
 
 def describe_block(stored: StoredBlock) -> str:
     digest = hashlib.sha256("".join(stored.weights.get(name, "") for name in _AXES).encode()).hexdigest()
-    kind, rest = ("Transformer", ", with any queries, keys and heads") if "value" in stored.weights else ("MLP", "")
+    attention = ", with any queries, keys and heads, each token attending to all"
+    kind, rest = ("Transformer", attention) if "value" in stored.weights else ("MLP", "")
     return (
         f"the pre-norm {kind} block of width {stored.width} whose weights are in the file (SHA-256 {digest[:12]}..., "
         f"floats read as their binary values, LayerNorm's epsilon 1e-5, GELU by erf{rest})"

@@ -14,9 +14,12 @@ from certify.certificates import Kind, Pair, Record
 from certify.checks.spectrum import Basis, Eigenvalue, StoredEigenvalue, check_exact, check_grouped
 from certify.numbers import Enclosure, End, exact, fraction, nearest_float
 from certify.results import Refusal, Verdict, require
+from certify.support.errors import InputError
 from nets.checks.bounds import describe_vector, modulus_bounds, require_within
 
 MAX_SYMBOLS = 300
+MAX_SYMBOLS_WITHOUT_BASIS = 64
+MAX_ENTRY_BITS = 4_096  # a double has up to 1,075
 _MODULUS_STEP = Fraction(1, 10**30)
 _NEAR_ONE = Fraction(1, 10**12)
 
@@ -36,12 +39,19 @@ class ChainWitness(Record):
     basis: Basis | None = None  # without one, the eigenvalues are checked on the characteristic polynomial
 
 
+def _weight(text: str, binary: bool) -> fmpq:
+    weight = exact(np.float64(nearest_float(fraction(text))) if binary else text)
+    if weight.height_bits() > MAX_ENTRY_BITS:
+        raise InputError(f"the entry {text[:40]!r} is past the limit of {MAX_ENTRY_BITS} bits")
+    return weight
+
+
 class ExactChain:
     def __init__(self, rows: list[list[str]], binary: bool) -> None:
         self.size = len(rows)
         square = 2 <= self.size <= MAX_SYMBOLS and all(len(row) == self.size for row in rows)
         require(square, f"the matrix must be square, with from 2 to {MAX_SYMBOLS} rows")
-        self._weights = [[exact(np.float64(nearest_float(fraction(t))) if binary else t) for t in row] for row in rows]
+        self._weights = [[_weight(text, binary) for text in row] for row in rows]
         self._totals = [sum(row, fmpq()) for row in self._weights]
         require(min(map(min, self._weights)) >= 0 and min(self._totals) > 0, "a weight is negative, or a row is all 0")
         self.rows = [[w / total for w in row] for row, total in zip(self._weights, self._totals, strict=True)]
@@ -110,6 +120,7 @@ def check(statement: ChainStatement, witness: ChainWitness, arithmetic: Interval
     require_within(chain.entropies(law, arithmetic), [statement.entropy, statement.conditional_entropy], "an entropy")
     eigenvalues = [Eigenvalue.load(item) for item in witness.eigenvalues]
     if witness.basis is None:
+        require(chain.size <= MAX_SYMBOLS_WITHOUT_BASIS, f"past {MAX_SYMBOLS_WITHOUT_BASIS} symbols, a basis is needed")
         check_exact(fmpq_mat(chain.rows), eigenvalues)
     else:
         check_grouped(chain.matrix(arithmetic), eigenvalues, witness.basis, arithmetic)

@@ -3,7 +3,7 @@
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, NoWitness, Record, listing
 from certify.function import Function
-from certify.numbers import exact
+from certify.numbers import exact, spell
 from certify.results import Verdict, require
 from nets.checks.block import MAX_WIDTH, centred
 
@@ -20,19 +20,19 @@ def check(statement: NullStatement, witness: NoWitness, arithmetic: Intervals) -
     pre-norm block is some differentiable function of LN(x), so it is constant along v, and at every state
     D[a] v = D[b] v = 0. Hence M* v = (D[a] + D[b] + D[b] D[a]) v = 0.
     """
+    require(len(statement.pattern) <= MAX_WIDTH, f"the pattern is past the limit of {MAX_WIDTH} entries")
     pattern = [exact(entry) for entry in statement.pattern]
-    require(0 < len(pattern) <= MAX_WIDTH, f"the pattern must have from 1 to {MAX_WIDTH} entries")
     require(any(entry != 0 for entry in pattern), "the zero vector shows nothing")
     require(not any(Function(centred, len(pattern)).exact(pattern)), "LayerNorm does not ignore this vector")
     return Verdict.PROVED
 
 
 def describe(statement: NullStatement, verdict: Verdict) -> str:
-    length = len(statement.pattern)
+    length, pattern = len(statement.pattern), listing([spell(exact(entry)) for entry in statement.pattern])
     widths = "any width" if length == 1 else f"a width that {length} divides"
     return (
         f"Take a block of {widths}, whose sublayers read their input only through LayerNorm, with any weights and "
-        f"any number of tokens. Let v repeat ({listing(statement.pattern)}) along one token, and be 0 on the others. "
+        f"any number of tokens. Let v repeat ({pattern}) along one token, and be 0 on the others. "
         "At every state, D[a] v = D[b] v = 0 exactly. So M = D[f] and M* = D[a] + D[b] + D[b] D[a] are singular, "
         "with a null vector for each token."
     )

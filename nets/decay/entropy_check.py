@@ -19,7 +19,7 @@ class EntropyStatement(Record):
 
 
 def require_distances(distances: int) -> None:
-    if isinstance(distances, bool) or not isinstance(distances, int) or not 2 <= distances <= MAX_DISTANCES:
+    if not isinstance(distances, int) or not 2 <= distances <= MAX_DISTANCES:
         raise InputError(f"the number of distances must be a whole number from 2 to {MAX_DISTANCES}")
 
 
