@@ -176,37 +176,43 @@ def _simulated_fate(angles: Any, masses: Any, beta: float, power: int) -> list[l
     return [list(range(len(angles)))] if gap > 0 else list(map(list, groups))
 
 
+def _fate_of_pair(trial: Trial) -> None:
+    """Just to one side of its exact threshold."""
+    rng, (rows, critical) = trial.rng, _pair(trial.rng)
+    side, options = rng.choice([1, -1]), {"power": rng.choice([2, 4]), "masses": [1, rng.randint(1, 9)]}
+    beta, across = critical + Fraction(side, 10 ** rng.randint(2, 9)), critical - side * tiny(rng)
+    wrong, right = [[[0, 1]], [[0], [1]]][::side]
+    for found in trial.search_both(flows.fate, rows, beta, arb=0.2, **options):
+        trial.expect(found["statement"]["clusters"] == right, "THE FATE IS NOT THE TRUE ONE", found)
+        between = [a + b for a, b in zip(*rows, strict=True)]
+        trial.reject(found, {"statement.clusters": wrong, "witness.pieces.0.direction": between})
+        trial.reject(found, {"statement.beta": rng.choice([across, sorted([beta, across])])})
+        trial.reject(found, {"statement.radius": abs(1 / beta - 1 / critical) / rows[1][1]})
+        trial.reject(found, {"statement.kernel": KERNELS[0], "statement.clusters": [[0], [1]]})
+
+
+def _fate_of_group(trial: Trial) -> None:
+    """A group, and token 1 just beyond -1 / beta from it. A heavier group would draw that token in."""
+    rng, power, beta = trial.rng, trial.rng.choice([2, 2, 4]), number(trial.rng, 1.3, 4)
+    spread = [-(10 ** rng.uniform(-2, -0.7)) for _ in range(rng.randint(1, 2))]
+    angles = np.array([0, np.arccos(float(-1 / beta)) + 10 ** rng.uniform(-3, -1.5), *spread])
+    rows, masses = np.column_stack([np.cos(angles), np.sin(angles)]), [rng.randint(1, 3) for _ in angles]
+    truth = _simulated_fate(angles, masses, float(beta), power)
+    for found in trial.search_both(flows.fate, rows, beta, arb=0, power=power, masses=masses):
+        clusters, everyone = sorted(found["statement"]["clusters"]), list(range(len(rows)))
+        trial.expect(truth in (None, clusters), "THE FATE IS NOT THE TRUE ONE", found)
+        early = {"witness.pieces.0.path.steps": [], "witness.pieces.0.direction": (rows[0] + rows[1]).astype(str).tolist()}
+        moved = rng.choice([[everyone], [[0, 1], everyone[2:]], [[0], everyone[1:]]])
+        if truth not in (None, moved):
+            trial.reject(found, {"statement.clusters": moved} | rng.choice([{}, early]))
+        for _ in range(5):
+            heavy = [10 ** rng.randint(4, 6), 1, *(10 ** rng.randint(1, 4) for _ in spread)]
+            if _simulated_fate(angles, heavy, float(beta), power) not in (None, clusters):
+                trial.reject(found, early | {"statement.tokens.masses": list(map(str, heavy))})
+
+
 def fate(trial: Trial) -> None:
-    """A pair at its exact threshold; or a loose group, with a token that starts just to one side of -1 / beta."""
-    rng, power = trial.rng, trial.rng.choice([2, 2, 4])
-    rows, critical = _pair(rng)
-    if rng.random() < 0.3:
-        beta = critical + rng.choice([1, -1]) * Fraction(1, 10 ** rng.randint(2, 9))
-        masses, truth = [1, rng.randint(1, 9)], [[0], [1]] if beta > critical else [[0, 1]]
-    else:
-        beta, spread = critical, [-rng.uniform(0.01, 0.5) for _ in range(rng.randint(1, 2))]
-        angles = np.array(
-            [0, np.arccos(float(-1 / beta)) + rng.choice([1, 1, -1]) * 10 ** rng.uniform(-3, -1), *spread]
-        )
-        rows = [[Fraction(np.cos(angle)), Fraction(np.sin(angle))] for angle in angles]
-        masses = [10 ** rng.randint(1, 3), 1, *(10 ** rng.randint(0, 2) for _ in spread)]
-        if (simulated := _simulated_fate(angles, np.array(masses), float(beta), power)) is None:
-            return
-        truth = simulated
-    everyone = list(range(len(rows)))
-    splits = [[everyone], *(sorted([[k], everyone[:k] + everyone[k + 1 :]]) for k in everyone)]
-    for found in trial.search_both(flows.fate, rows, beta, arb=0.1, power=power, masses=masses, horizon=8, timeout=2):
-        trial.expect(sorted(found["statement"]["clusters"]) == truth, "THE FATE IS NOT THE TRUE ONE", found)
-        path = found["witness"]["pieces"][0]["path"]
-        between = [str(a + b) for a, b in zip(*rows[:2], strict=True)]
-        for clusters in (each for each in splits if each != truth):
-            trapped = {"path": path | {"steps": path["steps"][: rng.choice([0, 0, 0, 99])]}, "direction": between}
-            trial.reject(found, {"statement.clusters": clusters, "witness.pieces": [trapped]})
-        if len(rows) == 2:
-            across = critical + (tiny(rng) if beta < critical else -tiny(rng))
-            trial.reject(found, {"statement.beta": sorted([beta, across])})
-            trial.reject(found, {"statement.radius": 2 * abs(1 / beta - 1 / critical) / min(rows[1][1], Fraction(1))})
-            trial.reject(found, {"statement.kernel": KERNELS[0], "statement.clusters": [[0], [1]]})
+    trial.rng.choice([_fate_of_pair, _fate_of_group])(trial)
 
 
 def threshold(trial: Trial) -> None:
