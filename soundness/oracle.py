@@ -97,7 +97,8 @@ def newton(f: Map, near: Any) -> Any:
 
 
 def eigenvalues(matrix: Any) -> list[tuple[Any, Any]]:
-    return [(mp.re(z), mp.im(z)) for z in mp.eig(mp.matrix(matrix.tolist()))[0]]
+    with mp.workdps(65):  # the noise of differences, if it shows, keeps a repeated eigenvalue from converging
+        return [(mp.re(z), mp.im(z)) for z in mp.eig(mp.matrix(matrix.tolist()))[0]]
 
 
 def complement(*vectors: Any) -> Any:

@@ -7,7 +7,7 @@ import mpmath as mp
 
 import certify
 from soundness.oracle import crossing, evaluate, formula, number, rational, scale, tiny
-from soundness.trial import WIDE, Trial, edited, entries
+from soundness.trial import WIDE, Json, Trial, edited, entries
 
 _EQUATION = "statement.function.equations.0"
 _TIMEOUT = 0.25  # some of these problems are beyond the search, which then spends all that it is given
@@ -41,8 +41,8 @@ def root(trial: Trial) -> None:
         trial.reject(found, {_EQUATION: rng.choice(rootless)})
         reach = unit / 10 ** rng.randint(1, 7)
         centre = [x + reach * number(rng, -0.5, 0.5) for x in planted]
-        loose = {"witness": {"centre": centre, "radius": [reach] * len(names)}}
-        loose |= {"statement.box": [[c - reach, c + reach] for c in centre]}  # type: ignore[dict-item]
+        loose: Json = {"witness": {"centre": centre, "radius": [reach] * len(names)}}
+        loose |= {"statement.box": [[c - reach, c + reach] for c in centre]}
         trial.cut_loosely(found, loose, truths, 4)
         trial.reject(edited(found, loose), {_EQUATION: rng.choice([*rootless, f"{u}*({u} - ({reach / unit})/9)"])})
     if rng.random() < 0.2:
@@ -54,7 +54,7 @@ def roots(trial: Trial) -> None:
     rng = trial.rng
     planted = sorted({number(rng) for _ in range(rng.randint(1, 3))})
     planted.append(planted[-1] + Fraction(1, 10 ** rng.randint(1, 11)))
-    outside, miss, edge = number(rng, 2.2, 3), number(rng, 2.1, 2.2), rng.choice([tiny(rng), Fraction(1, 50)])
+    outside, miss, edge = number(rng, 2.3, 3), number(rng, 2.1, 2.2), rng.choice([tiny(rng), Fraction(1, 50)])
     factors = [rng.choice([f"(x - ({r}))", crossing(rng, "x", r)]) for r in [*planted, outside]]
     pole = rng.choice(["", f"/(x - ({planted[0] + Fraction(1, 3 * 10 ** rng.randint(2, 9))}))"])
     product_of = f"{scale(rng) if rng.random() < 0.2 else 1}*{'*'.join(factors)}{pole}*((x - {miss})^2 + {{}})".format

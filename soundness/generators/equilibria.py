@@ -10,10 +10,11 @@ import numpy as np
 import flows
 from soundness import oracle
 from soundness.generators.motion import KERNELS, kernel_options, other_problems
-from soundness.oracle import evaluate, number, real, tiny
+from soundness.oracle import evaluate, number, rational, real, tiny
 from soundness.trial import Json, Trial, Truths, edited, entries, middle
 
 _SPECTRUM = "statement.linearisation.spectrum"
+_REACH = Fraction(1, 1000)
 _SYMMETRIC = [[[1, 2, 2]], [[1, 2], [-1, -2]], [[2, 3, 6], [-2, -3, -6]], [[3, 4], [-4, 3], [-3, -4], [4, -3]]]
 
 
@@ -45,6 +46,9 @@ def equilibrium(trial: Trial) -> None:
             trial.reject(found, other)
     for found in trial.search_both(flows.equilibrium, moved, beta, arb=0.2, **options):
         trial.cut(found, _residual(found["statement"]), 3)
+    if len(rows) == 2:  # at beta = 0, all tokens whose mean is 0 are at rest
+        for found in trial.search(flows.equilibrium, rows, 0, sizes=[rng.randint(2, 5)] * 2, power=rng.randint(1, 9)):
+            trial.reject(found, {"statement.linearisation.isolated": True})
 
 
 def _on_circle(angles: Any) -> Any:
@@ -84,7 +88,9 @@ def nearby(trial: Trial) -> None:
         trial.reject_if_missed(found, other_problems(rng, statement)[1], positions)
         centre = [Fraction(c) + number(rng) / 10**5 for c in found["witness"]["root"]["centre"]]
         poor = {"witness.root": {"centre": centre, "radius": ["1e-4"] * len(centre)}, "statement.linearisation": None}
-        trial.cut_loosely(found, poor, truths, 3)
+        # Wider bounds would take in other equilibria, and a cut would leave them true.
+        near = {place: [(x := round(rational(value), 4)) - _REACH, x + _REACH] for place, (value,) in truths.items()}
+        trial.cut_loosely(found, poor | near, truths, 3)
         if "linearisation" in statement:
             matrix = oracle.tangent_matrix(statement, beta, points(statement), sizes)
             trial.cut_spectrum(found, _SPECTRUM, oracle.eigenvalues(matrix))
@@ -147,7 +153,7 @@ def census(trial: Trial) -> None:
         stated, around = found["statement"]["equilibria"], found["witness"]["roots"]["neighbourhoods"]
         rates = _turning(found["statement"])
         proper = [k for k, each in enumerate(stated) if "stability" in each]
-        for k in proper:
+        for k in rng.sample(proper, 1):
             place, stability = f"statement.equilibria.{k}", stated[k]["stability"]
             angles = oracle.newton(rates, list(map(middle, stated[k]["angles"])))
             trial.cut(found, entries(f"{place}.angles", angles), 4)

@@ -60,8 +60,8 @@ def _poor_path(rng: Random) -> Json:
 
 def trajectory(trial: Trial) -> None:
     rng, system = trial.rng, trial.rng.choice(_SOLVED)
-    width, until = rng.choice([0, 0, Fraction(1, 10**9), Fraction(1, 1000)]), rng.choice([1, 1, -0.2]) * 5
-    until, a = number(rng, 0.1, 0.9) * Fraction(until) / 5, number(rng, 0.2, 1)
+    width = Fraction(rng.choice(["0", "0", "1e-9", "1e-3"]))
+    until, a = number(rng, 0.1, 0.9) / rng.choice([1, 1, -5]), number(rng, 0.2, 1)
     starts = {name: (lo := number(rng, 0.3, 0.9), lo + width) for name in system}
     rates = (a, a + width) if width and rng.random() < 0.5 else (a,)
     corners = [dict(zip(["a", *system], corner, strict=True)) for corner in product(rates, *starts.values())]
@@ -201,7 +201,8 @@ def _fate_of_group(trial: Trial) -> None:
     for found in trial.search_both(flows.fate, rows, beta, arb=0, power=power, masses=masses):
         clusters, everyone = sorted(found["statement"]["clusters"]), list(range(len(rows)))
         trial.expect(truth in (None, clusters), "THE FATE IS NOT THE TRUE ONE", found)
-        early = {"witness.pieces.0.path.steps": [], "witness.pieces.0.direction": (rows[0] + rows[1]).astype(str).tolist()}
+        found = edited(found, {"witness.pieces.0.direction": list(map(Fraction, rows[0] + rows[1]))})
+        early: Json = {"witness.pieces.0.path.steps": []}
         moved = rng.choice([[everyone], [[0, 1], everyone[2:]], [[0], everyone[1:]]])
         if truth not in (None, moved):
             trial.reject(found, {"statement.clusters": moved} | rng.choice([{}, early]))
