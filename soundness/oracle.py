@@ -97,8 +97,9 @@ def newton(f: Map, near: Any) -> Any:
 
 
 def eigenvalues(matrix: Any) -> list[tuple[Any, Any]]:
-    with mp.workdps(65):  # the noise of differences, if it shows, keeps a repeated eigenvalue from converging
-        return [(mp.re(z), mp.im(z)) for z in mp.eig(mp.matrix(matrix.tolist()))[0]]
+    """mpmath may not converge on a repeated eigenvalue, so noise parts them first."""
+    noisy = matrix + reals(np.random.default_rng(0).random(matrix.shape)) * mp.mpf("1e-70")
+    return [(mp.re(z), mp.im(z)) for z in mp.eig(mp.matrix(noisy.tolist()))[0]]
 
 
 def complement(*vectors: Any) -> Any:

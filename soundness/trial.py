@@ -60,7 +60,7 @@ def ends(pair: Sequence[str]) -> list[Any]:
 
 
 def middle(pair: Sequence[str]) -> Fraction:
-    return sum(ends(pair)) / 2
+    return (Fraction(pair[0]) + Fraction(pair[1])) / 2
 
 
 def entries(place: str, values: Any) -> Truths:

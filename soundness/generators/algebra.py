@@ -108,16 +108,17 @@ def sign(trial: Trial) -> None:
 def spectrum(trial: Trial) -> None:
     """Planted real, complex, repeated and defective eigenvalues, hidden by integer shears."""
     rng, size, unit = trial.rng, trial.rng.randint(2, 6), Fraction(scale(trial.rng))
-    matrix, values = np.full((size, size), Fraction(0)), list[tuple[Fraction, Fraction]]()
+    zero = Fraction(0)
+    matrix, values = np.full((size, size), zero), list[tuple[Fraction, Fraction]]()
     while (i := len(values)) < size:
         a, b = number(rng) * unit, number(rng, 0.1, 2) * unit
         if i + 1 == size or rng.random() < 0.6:
             matrix[i, i] = a
-            values.append((a, Fraction(0)))
+            values.append((a, zero))
         else:
-            c, d = rng.choice([(b, 0), (b, 0), (0, 0), (0, tiny(rng) * unit)])
+            c, d = rng.choice([(b, zero), (b, zero), (zero, zero), (zero, tiny(rng) * unit)])
             matrix[i : i + 2, i : i + 2] = [[a, b], [-c, a + d]]
-            values += [(a, Fraction(c)), (a + d, Fraction(-c))]
+            values += [(a, c), (a + d, -c)]
     for _ in range(rng.randint(0, 2 * size)):
         (i, j), shear = rng.sample(range(size), 2), rng.choice([-2, -1, 1, 2])
         matrix[i] += shear * matrix[j]

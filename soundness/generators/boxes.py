@@ -7,7 +7,7 @@ import mpmath as mp
 
 import certify
 from soundness.oracle import crossing, evaluate, formula, number, rational, scale, tiny
-from soundness.trial import WIDE, Json, Trial, edited, entries
+from soundness.trial import WIDE, Json, Trial, Truths, edited, entries
 
 _EQUATION = "statement.function.equations.0"
 _TIMEOUT = 0.25  # some of these problems are beyond the search, which then spends all that it is given
@@ -66,7 +66,8 @@ def roots(trial: Trial) -> None:
     for found in trial.search_both(certify.prove_roots, equations, box, arb=0.3, timeout=4 * _TIMEOUT):
         stated, around = found["statement"]["roots"], found["witness"]["neighbourhoods"]
         trial.expect(len(stated) == len(planted), "THE ROOTS ARE MISCOUNTED", found)
-        order, truths = sorted(range(len(stated)), key=lambda i: Fraction(stated[i][0][0])), {}
+        order = sorted(range(len(stated)), key=lambda i: Fraction(stated[i][0][0]))
+        truths: Truths = {}
         for i, x in zip(order, planted, strict=True):
             truths |= entries(f"statement.roots.{i}", [x, evaluate(height, x=x)][: len(box)])
         trial.cut(found, truths, 4)
@@ -75,7 +76,7 @@ def roots(trial: Trial) -> None:
         for kept in (others, [*others, around[k]]):
             trial.reject(found, {"statement.roots": fewer, "witness.neighbourhoods": kept})
         trial.reject(found, {"statement.roots": [stated[k], *stated], "witness.neighbourhoods": [around[k], *around]})
-        trial.reject(found, {"statement.box.0.1": outside + rng.choice([0, tiny(rng)])})
+        trial.reject(found, {"statement.box.0.1": outside + rng.randint(0, 1) * tiny(rng)})
         trial.reject(found, {"statement.box.0.0": planted[0] + tiny(rng)})
         trial.reject(found, {_EQUATION: product_of(rng.choice([0, f"(-{tiny(rng)})"]))})
         trial.reject(found, {_EQUATION: f"{equations[0]} + 0/(x - ({rng.choice(planted)}))"})

@@ -29,7 +29,8 @@ def equilibrium(trial: Trial) -> None:
     rng, rows, trial.digits = trial.rng, trial.rng.choice(_SYMMETRIC), 30
     sizes, beta = [rng.randint(1, 2) if len(rows) < 3 else 1 for _ in rows], number(rng, 0.1, 0.9)
     options = kernel_options(rng.choice(KERNELS)) | {"sizes": sizes, "unnormalised": rng.random() < 0.3}
-    moved = [[rows[0][0] + Fraction(1, 10 ** rng.randint(1, 24)), *rows[0][1:]], *rows[1:]]
+    moved = [list(map(Fraction, row)) for row in rows]
+    moved[0][0] += Fraction(1, 10 ** rng.randint(1, 24))
 
     def spectrum(statement: Json) -> Any:
         return oracle.eigenvalues(oracle.tangent_matrix(statement, statement["beta"], oracle.on_sphere(rows), sizes))
@@ -37,7 +38,7 @@ def equilibrium(trial: Trial) -> None:
     for found in trial.search_both(flows.equilibrium, rows, beta, arb=0.2, **options):
         trial.expect(found["verdict"] == "proved", "A TRUE CLAIM IS REFUTED", found)
         trial.reject(found, {"verdict": "refuted", "statement.linearisation": None})
-        trial.reject_if_missed(found, {"statement.tokens.rows": [list(map(str, r)) for r in moved]}, _residual)
+        trial.reject_if_missed(found, {"statement.tokens.rows": moved}, _residual)
         trial.cut_spectrum(found, _SPECTRUM, spectrum(found["statement"]))
         other = rng.choice(other_problems(rng, found["statement"]))
         if not trial.counts(
@@ -111,6 +112,7 @@ def family(trial: Trial) -> None:
         if "spectrum" in statement:
             matrix = oracle.tangent_matrix(statement, hi, points, sizes)
             trial.cut_spectrum(found, "statement.spectrum", oracle.eigenvalues(matrix))
+        wrong: list[Json]
         if form == "one-cluster":  # at beta = -1, every weight is 0
             wrong = [{"statement.betas": [f"{end}..{hi}"]} for end in (-1, -1 - tiny(rng))]
         elif form == "antipodal":  # with power 1, the first cluster's weights sum to 0 at beta = -(m + k) / (m - k)

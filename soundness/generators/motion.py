@@ -146,9 +146,8 @@ def passage(trial: Trial) -> None:
         trial.cut_loosely(found, loose, truths)
         trial.reject(found, {"verdict": "refuted" if last > first else "proved"})
         for other in other_problems(rng, found["statement"]):
-            for law in trial.search(
-                flows.law, sizes, (s := edited(found, other)["statement"])["beta"], **kernel_options(s["kernel"])
-            ):
+            changed = edited(found, other)["statement"]
+            for law in trial.search(flows.law, sizes, changed["beta"], **kernel_options(changed["kernel"])):
                 trial.reject_if_missed(found, other | {"witness.law": law["statement"]["law"]}, _passage_time)
         if kernel["name"] == "polynomial":  # nothing crosses -1 / beta
             crossing = {"statement.overlaps.0": -1 / beta - tiny(rng), "statement.time": ["1e-9", "inf"]}
@@ -162,7 +161,7 @@ def _pair(rng: Random) -> tuple[list[list[Fraction]], Fraction]:
 
 
 def _simulated_fate(angles: Any, masses: Any, beta: float, power: int) -> list[list[int]] | None:
-    """Floats, until two groups at most have collapsed. The law of two clusters decides the rest, if by a wide margin."""
+    """In floats, until the groups have collapsed. For two, their law decides the rest, if by a wide margin."""
 
     def field(_: float, x: Any) -> Any:
         weights = (1 + beta * np.cos(x - x[:, None])) ** power * masses

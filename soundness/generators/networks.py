@@ -1,6 +1,7 @@
 """Markov chains, pre-norm blocks and the law of greatest entropy."""
 
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import mpmath as mp
@@ -90,7 +91,8 @@ def fixed_direction(trial: Trial) -> None:
         growth = oracle.norm(image(x, x)) / real(radius)
         trial.cut(found, entries("statement.direction", x) | {"statement.growth": [growth]}, 5)
         tangent, largest = oracle.complement(x, x * 0 + 1), 0
-        for k, moved in enumerate([lambda y: step(y, y), lambda y, x=x: step(y, x)][: len(statement["spectra"])]):
+        motions: list[oracle.Map] = [lambda y: step(y, y), partial(step, others=x)]  # together, and apart
+        for k, moved in enumerate(motions[: len(statement["spectra"])]):
             values = oracle.eigenvalues(tangent @ oracle.jacobian(moved, x, tangent))
             trial.cut_spectrum(found, f"statement.spectra.{k}", values, 2)
             largest = max(largest, *(mp.hypot(*value) for value in values))
