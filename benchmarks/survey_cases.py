@@ -256,7 +256,7 @@ CALLS = {
     "nets.linearise_block": Case("wide", 64, 256, lambda n: partial(nets.linearise_block, run(n), 5)),
     "nets.cka": Case("rows", 2000, 20000, lambda n: partial(nets.cka, normal(n, 64), normal(n, 32))),
     "nets.effective_rank": Case("rows", 2000, 20000, lambda n: partial(nets.effective_rank, normal(n, 64))),
-    "nets.prove_chain": Case("symbols", 10, 100, lambda n: partial(nets.prove_chain, chain(n))),
+    "nets.prove_chain": Case("symbols", 10, 100, lambda n: partial(nets.prove_chain, table(chain(n)))),
     "nets.prove_block": Case("wide", 32, 128, lambda n: partial(nets.prove_block, run(n), 5)),
     "nets.prove_maximum_entropy": Case("distances", 1000, 10000, lambda n: partial(nets.prove_maximum_entropy, n, "4")),
     "gates.verify on Arb": Case("tokens", 4, 12, lambda n: partial(gates.verify, certificate(n), arithmetic="arb")),

@@ -1,6 +1,7 @@
 """A user's function, from text, sympy or Python, as one graph with named variables and parameters."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,9 @@ from certify.graph.tape import Graph
 from certify.numbers import Enclosure, exact, fraction, nearest_float, spell
 from certify.results import Refusal
 from certify.support.errors import InputError
+
+MAX_VARIABLES = 1_000_000
+_NOT_PLAIN_EXPONENT = re.compile(r"(\^|\*\*)(?!\s*[0-9]+(?![\w.]))")
 
 
 class StoredFunction(Record):
@@ -200,7 +204,14 @@ def describe_function(stored: StoredFunction) -> str:
         for name, value in stored.parameters.items()
     ]
     notes += ["floats read as their binary values"] * binary
+    notes += ["real powers undefined at a negative base"] * _has_real_power(stored)
     return f"f({', '.join(names)}) = {body}" + (f", with {' and '.join(notes)}" if notes else "")
+
+
+def _has_real_power(stored: StoredFunction) -> bool:
+    """x^sqrt(4) or x^y has no value at x = -1 here, and a reader may think that it has."""
+    may_have = stored.equations is None or any(map(_NOT_PLAIN_EXPONENT.search, stored.equations))
+    return may_have and any(step.op == "pow" for step in Function.load(stored).graph.steps)
 
 
 def as_function(source: Any, variables: Any, parameters: Mapping[Any, Any] | None) -> Function:
@@ -252,6 +263,8 @@ def constants_graph(texts: Sequence[str]) -> Graph:
 
 def _names(variables: Any) -> list[str]:
     if isinstance(variables, int):
+        if not 0 <= variables <= MAX_VARIABLES:
+            raise InputError(f"a function has up to {MAX_VARIABLES} variables, not {variables}")
         return [f"x{i}" for i in range(variables)]
     names = variables.replace(",", " ").split() if isinstance(variables, str) else list(map(str, variables))
     seen = set()

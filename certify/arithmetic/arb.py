@@ -13,9 +13,10 @@ import numpy as np
 from flint import arb, arb_mat, ctx, fmpq
 
 from certify.arithmetic.base import Values
-from certify.arithmetic.intervals import Intervals
+from certify.arithmetic.intervals import Intervals, flushes_subnormals
 from certify.graph.tape import Registers
 from certify.numbers import End
+from certify.results import Refusal
 from certify.support.errors import InputError
 
 DEFAULT_PRECISION = 128
@@ -94,12 +95,17 @@ class Arb(Intervals):
     name = "arb"
 
     def __init__(self, precision: int = DEFAULT_PRECISION) -> None:
-        if not 53 <= precision <= MAX_PRECISION:
-            raise InputError(f"the precision must be from 53 to {MAX_PRECISION} bits, not {precision}")
-        self.precision = precision
+        if not (isinstance(precision, int | np.integer) and 53 <= precision <= MAX_PRECISION):
+            raise InputError(f"the precision must be from 53 to {MAX_PRECISION} bits, not {precision!r}")
+        self.precision = int(precision)
 
     def point(self, values: Any) -> Values:
         floats = np.asarray(values, float)
+        if flushes_subnormals() and (floats.view(np.uint64)[floats == 0] << 1).any():  # FLINT would misread it
+            raise Refusal(
+                "floating-point-mode",
+                "a number is subnormal, and the processor flushes those; call torch.set_flush_denormal(False)",
+            )
         return _objects([arb(value) for value in floats.ravel().tolist()], floats.shape)
 
     def rationals(self, values: Sequence[fmpq]) -> Values:

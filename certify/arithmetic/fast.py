@@ -11,7 +11,7 @@ from flint import fmpq
 from certify.arithmetic import elementary, rounding
 from certify.arithmetic.arb import Arb
 from certify.arithmetic.base import Values
-from certify.arithmetic.intervals import Intervals, broadcast
+from certify.arithmetic.intervals import Intervals, broadcast, flushes_subnormals
 from certify.graph.tape import Registers
 from certify.numbers import End, nearest_float
 from certify.results import Refusal
@@ -19,9 +19,9 @@ from certify.results import Refusal
 _NORMAL = 2.0**-1022
 
 
-def check_processor(smallest: float = rounding.SMALLEST, slight: float = 2.0**-60) -> None:
+def check_processor(slight: float = 2.0**-60) -> None:
     """The kernels need rounding to nearest, with subnormals. Any library can change either, at any time."""
-    if (smallest + smallest) * 2.0**100 == 0 or 1 + slight != 1 or 1 - slight != 1:
+    if flushes_subnormals() or 1 + slight != 1 or 1 - slight != 1:
         raise Refusal(
             "floating-point-mode",
             "the processor flushes subnormals or does not round to nearest (as after "

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
@@ -87,5 +86,6 @@ class FastBatches(Batches):
         return Marcher(self.graph, self.flat)
 
     def follow(self, start: Values, clock: Values) -> tuple[Values, Evaluation]:
-        points: Any = self.marcher.follow(start, clock[0])
+        points = np.nan_to_num(self.marcher.follow(start, clock[0]))
+        points[0] = start
         return points, self.run(np.concatenate([self.arithmetic.thin(points[:-1]), clock], axis=2))

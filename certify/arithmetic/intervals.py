@@ -20,6 +20,11 @@ _RANGES = {"exp": (0, math.inf), "cosh": (1, math.inf)} | dict.fromkeys(("sin", 
 _SMALL_PRODUCT = 512  # up to this many terms, a matrix product is summed term by term, which is tighter
 
 
+def flushes_subnormals(smallest: float = math.ulp(0.0)) -> bool:
+    """Any library can turn this mode of the processor on, at any time."""
+    return (smallest + smallest) * 2.0**100 == 0
+
+
 def broadcast(a: Values, b: Values) -> tuple[Values, Values]:
     shape = np.broadcast_shapes(a.shape, b.shape)
     return np.broadcast_to(a, shape), np.broadcast_to(b, shape)

@@ -11,6 +11,7 @@ from certify.arithmetic.base import Arithmetic, Evaluation, Regularity, Values
 from certify.arithmetic.exact import objects
 from certify.graph import tracing
 from certify.graph.tape import Graph, Registers
+from certify.numbers import exact
 
 
 def cleared(graph: Graph) -> Graph:
@@ -52,7 +53,7 @@ class _Quotients(Arithmetic):
         return objects([_Quotient(tracing.wrap(tracing.registers(value))) for value in values])
 
     def doubles(self, values: Any) -> Values:
-        return self.rationals([fmpq(*value.as_integer_ratio()) for value in values.tolist()])
+        return self.rationals(list(map(exact, values)))
 
     def dot(self, a: Values, b: Values, starts: Registers | None = None) -> Values:
         return a * b if starts is None else np.add.reduceat(a * b, starts)

@@ -169,7 +169,8 @@ class Frame:
         flows = widened(arithmetic.add(identity[:, 1:], series_sum(terms, arithmetic)), tails, arithmetic)
 
         longest_first = np.argsort(-floats(self.extents), kind="stable")
-        linear, axes = hint_frames(_middle(flows), self.linear, self.axes, longest_first)
+        linear, axes = np.nan_to_num(hint_frames(_middle(flows), self.linear, self.axes, longest_first))
+        linear[0], axes[0] = self.linear, self.axes
         c, q = arithmetic.doubles(linear), arithmetic.doubles(axes)
         a = q.swapaxes(-1, -2)
         # If the rows of |I - Q A| sum to at most e < 1/2, then A^-1 is within 2 e max|Q| <= 4 e of Q.

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ FIRST_INPUT = 3
 MAX_REGISTERS = 50_000_000
 MAX_EXPONENT = 1_000_000
 MANY_CONSTANTS = 200  # from here on, two arrays of integers convert far faster than separate rationals
+_MAX_NOTED_BITS = 256
 
 ELEMENTARY = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf", "abs", "sign")
 
@@ -70,6 +72,7 @@ class Tape:
         self.binary = False
         self._steps: list[Step] = []
         self._known: dict[object, int] = {0: ZERO, 1: ONE, -1: MINUS_ONE}
+        self.rationals: dict[int, fmpq] = {ZERO: fmpq(0), ONE: fmpq(1), MINUS_ONE: fmpq(-1)}  # scalars of known value
         self._depth: dict[int, int] = {}
         self._waiting: dict[tuple[int, str, int | None], list[tuple[int, Any]]] = defaultdict(list)
 
@@ -82,7 +85,10 @@ class Tape:
     def constant(self, value: int | fmpq) -> int:
         key = value if isinstance(value, int) else int(value.p) if value.q == 1 else (int(value.p), int(value.q))
         register = self._known.get(key)
-        return self._wait(key, (0, "rational", None), fmpq(value)) if register is None else register
+        if register is None:
+            self.rationals[self.size] = fmpq(value)
+            register = self._wait(key, (0, "rational", None), fmpq(value))
+        return register
 
     def scalar(self, op: str, operands: tuple[int, ...], exponent: int | None = None) -> int:
         """One scalar operation. The operands of a dot are a0, b0, a1, b1, ..."""
@@ -92,7 +98,18 @@ class Tape:
             depth = 1 + max([self._depth.get(operand, 0) for operand in operands])
             register = self._wait(key, (depth, op, exponent), operands)
             self._depth[register] = depth
+            if operands[0] in self.rationals and all(operand in self.rationals for operand in operands):
+                self._note_value(register, op, [self.rationals[operand] for operand in operands], exponent)
         return register
+
+    def _note_value(self, register: int, op: str, values: list[fmpq], exponent: int | None) -> None:
+        """So that x ** (p + 1) is an integer power when the parameter p is an integer."""
+        if max(value.height_bits() for value in values) * (exponent or 1) > _MAX_NOTED_BITS:
+            return
+        if op == "dot":
+            self.rationals[register] = sum(map(mul, values[::2], values[1::2]), fmpq())
+        elif op == "power" or (op == "reciprocal" and values[0] != 0):
+            self.rationals[register] = values[0] ** (exponent or -1)
 
     def _wait(self, key: object, group: tuple[int, str, int | None], payload: Any) -> int:
         register = self._known[key] = self.size

@@ -334,6 +334,9 @@ def power(base: Any, exponent: Any) -> Any:
         bases = np.broadcast_to(registers(base), np.broadcast_shapes(registers(base).shape, exponents.shape))
         pairs = zip(bases.ravel(), np.broadcast_to(exponents, bases.shape).ravel(), strict=True)
         return wrap(registers([power(wrap(one), each) for one, each in pairs]).reshape(bases.shape))
+    if isinstance(exponent, Scalar):
+        _check_tape(exponent, _tape())
+        exponent = exponent.tape.rationals.get(exponent.register(), exponent)
     if isinstance(exponent, Traced) or exact(exponent).q != 1:
         return _elementwise("pow", (base, exponent))
     integer = int(exact(exponent).p)

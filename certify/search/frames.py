@@ -48,7 +48,6 @@ def hint_frames(flows: Any, first_linear: Any, first_axes: Any, order: Any) -> t
     linear, axes = np.empty((2, len(flows) + 1, *flows.shape[1:]))
     linear[0], axes[0] = first_linear, first_axes[:, order]
     _follow(flows, linear, axes)
-    axes[0] = first_axes
     return linear, axes
 
 

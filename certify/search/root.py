@@ -38,6 +38,12 @@ class FoundRoot:
     radius: Values
     offsets: Values
 
+    def __post_init__(self) -> None:
+        if self.arithmetic.name == "arb":
+            ends = [*self.centre, *self.radius]
+            if any(self.arithmetic.end(end, False) != self.arithmetic.end(end, True) for end in ends):
+                raise Refusal("too-large", "the root is too large or too small to write; rescale the variables")
+
     def _exactly(self, ends: Values) -> list[Fraction]:
         return [Fraction(self.arithmetic.end(end, True)) for end in ends]
 

@@ -383,3 +383,22 @@ def test_the_command(command, tmp_path):
     assert Fraction(side[0]) <= 2 <= Fraction(side[1])
     done = command("certify", "root", "p.toml")
     assert done.status == 2 and "needs a [guess] table" in done.err
+
+
+@pytest.mark.parametrize(
+    "function", [lambda x, p: x**p - 4, lambda x, p: x ** (2 * p - 2) - 4, lambda x, p: x ** (p**3 / (p + 2)) - 4]
+)
+def test_an_integer_parameter_as_exponent_keeps_the_negative_roots(function):
+    assert len(certify.prove_roots(function, {"x": "-3..3"}, {"p": 2}).roots) == 2
+
+
+@pytest.mark.parametrize(("text", "count"), [("x^sqrt(4) - 4", 1), ("x^p - 4", 2), ("x^2 - 4", 2), ("x**2.5 - 4", 1)])
+def test_the_sentence_says_when_a_power_leaves_out_negative_bases(text, count):
+    result = certify.prove_roots(text, {"x": "-3..3"}, {"p": 2})
+    assert len(result.roots) == count
+    assert ("undefined at a negative base" in str(result)) == (count == 1)
+
+
+def test_a_box_with_an_open_end_is_refused_by_name():
+    with pytest.raises(certify.InputError, match="a box is closed"):
+        certify.prove_roots("x", {"x": "(0..1]"})

@@ -103,7 +103,7 @@ def test_constants_inside_a_function_are_not_rounded():
 
 def test_a_printed_graph_parses_back_to_the_same_function():
     function = Function(lambda x, y: -((x - y) ** 2) / (1 - x * (y - 2)) - certify.sin(-x) ** (y / 3), "x y")
-    formula = describe_function(function.stored()).partition(" = ")[2]
+    formula = describe_function(function.stored()).partition(", with")[0].partition(" = ")[2]
     assert Function(formula, "x y")([-0.3, 0.4]) == pytest.approx(function([-0.3, 0.4]))
 
 

@@ -160,11 +160,15 @@ def test_arb_writes_enormous_ends_quickly_and_outward():
 
 def test_flushed_subnormals_move_the_proof_to_arb():
     torch = pytest.importorskip("torch")
+    tiny = np.array([5e-324])
     if not torch.set_flush_denormal(True):
         pytest.skip("this processor cannot flush subnormals")
     try:
         result = certify.prove_root("x^2 - 2", 1)
         assert result.certificate.arithmetic == "arb"
+        # FLINT would read the smallest double as 2^-1023.
+        assert certify.prove_root(lambda x: x - tiny, [0]).reason == "floating-point-mode"
+        assert certify.prove_roots("x", "-1e-400..1", arithmetic="arb").reason == "floating-point-mode"
     finally:
         torch.set_flush_denormal(False)
 
@@ -183,3 +187,9 @@ def test_an_edit_to_a_callee_reaches_a_cached_kernel(tmp_path):
         program = [sys.executable, "-c", "import caller; print(caller.caller())"]
         done = subprocess.run(program, cwd=tmp_path, env={"ATTNCERT_CACHE": "cache"}, capture_output=True, text=True)
         assert (done.stdout, "Compiling" in done.stderr) == (f"{answer}\n", True)
+
+
+@pytest.mark.parametrize("precision", ["200", 200.5, 52, 10**9])
+def test_a_precision_is_a_whole_number_in_range(precision):
+    with pytest.raises(certify.InputError, match="precision"):
+        intervals("arb", precision)

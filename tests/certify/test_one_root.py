@@ -118,3 +118,7 @@ def test_the_command(command, tmp_path):
     (tmp_path / "p.toml").write_text(problem.format("2x"))
     done = command("certify", "root", "p.toml")
     assert done.status == 2 and "p.toml, line 1" in done.err and "2*x" in done.err and "Traceback" not in done.err
+
+
+def test_a_root_too_large_to_write_is_undecided():
+    assert certify.prove_root("x - 1e99999", 1).reason == "too-large"
