@@ -61,7 +61,8 @@ def load(path: str | Path, device: str | torch.device | None = None) -> Run:
 
 def _read(path: str | Path) -> tuple[str, dict[str, Tensor]]:
     try:
-        with safetensors.safe_open(path, "pt") as file:
+        # Python opens it too, so that a gate which loads it is known to depend on it.
+        with open(path, "rb"), safetensors.safe_open(path, "pt") as file:
             metadata, names = file.metadata() or {}, file.keys()
             tensors = {name: file.get_tensor(name).clone() for name in names}  # free of the mapped file
     except (OSError, safetensors.SafetensorError) as error:

@@ -9,10 +9,11 @@ from typing import Any
 import flint
 import numba
 
-from certify.support.command import note
 from certify.support.files import cache_folder
+from certify.support.kernel_cache import cached
 
 _HERE = Path(__file__).parent
+_ANNOUNCEMENT = "Compiling the fast arithmetic. This happens once, and takes a few seconds."
 
 
 @cache
@@ -20,15 +21,7 @@ def _folder(home: Path) -> Path:
     """numba misses edits to callees in other files, so each version of the sources gets its own cache."""
     sources = sorted({*home.glob("*.py"), *_HERE.glob("*.py"), *(_HERE.parent / "graph").glob("*.py")})
     key = b"".join(map(Path.read_bytes, sources)) + f"{numba.__version__} {flint.__version__} {home}".encode()
-    folder = cache_folder("kernels") / hashlib.sha256(key).hexdigest()[:20]
-    if not folder.exists():
-        _announce()
-    return folder
-
-
-@cache
-def _announce() -> None:
-    note("Compiling the fast arithmetic. This happens once, and takes a few seconds.")
+    return cache_folder("kernels") / hashlib.sha256(key).hexdigest()[:20]
 
 
 # Without an explicit fastmath=False, a function inherits the setting of its first caller.
@@ -44,12 +37,10 @@ def kernel(signature: str) -> Callable[[Callable[..., Any]], Any]:
     """A function that Python calls, compiled or loaded on import. It may call its own folder, and this one."""
 
     def compile_now(function: Callable[..., Any]) -> Any:
-        config: Any = numba.config
-        usual, config.CACHE_DIR = config.CACHE_DIR, str(_folder(Path(function.__code__.co_filename).parent))
-        try:
-            return numba.njit(signature, cache=True, **_OPTIONS)(function)
-        finally:
-            config.CACHE_DIR = usual
+        compiled = cached(scalar(function), _folder(Path(function.__code__.co_filename).parent), _ANNOUNCEMENT)
+        compiled.compile(signature)
+        compiled.disable_compile()
+        return compiled
 
     # CPython maps and unmaps a block of frames each time that a call crosses its edge, which costs the deeply
     # recursive compiler seconds. One oversized frame makes it map a block that the whole compilation fits in.

@@ -2,18 +2,22 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
+from contextlib import closing
 from importlib.util import find_spec
 from queue import LifoQueue
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import loky
 
+from certify.support.command import note
 from certify.support.errors import InputError
 from certify.support.worker import Worker
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_ATTEMPTS = 3
 
 
 def run_tasks(
@@ -40,6 +44,25 @@ def run_tasks(
     from certify.support.cluster import run_on_cluster
 
     return run_on_cluster(function, limited, jobs, scheduler)
+
+
+def results_of(
+    function: Callable[[T], R], tasks: Sequence[T], jobs: int | None = None, *, scheduler: str | None = None
+) -> Iterator[tuple[int, R]]:
+    """Like `run_tasks`, but a task's exception is raised, and a task whose process was killed is run again."""
+    pending, attempt = list(range(len(tasks))), 0
+    while pending:
+        indices, pending, attempt = pending, [], attempt + 1
+        outcomes: Any = run_tasks(function, [tasks[index] for index in indices], jobs, scheduler=scheduler)
+        with closing(outcomes):
+            for place, outcome in outcomes:
+                if isinstance(outcome, BrokenExecutor) and attempt < _ATTEMPTS:
+                    note("A worker died; its task will be run again.")
+                    pending.append(indices[place])
+                elif isinstance(outcome, BaseException):
+                    raise outcome
+                else:
+                    yield indices[place], outcome
 
 
 def _run_here(

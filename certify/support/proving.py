@@ -1,12 +1,14 @@
 """The options and the ending that every proving command shares."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from certify.support.command import Exit, finish, json_option, note
-from certify.support.errors import InputError
+from certify.support.command import Exit, Output, finish, json_option, note
+from certify.support.errors import InputError, delivering
+from certify.support.files import refuse_unwritable
 
 if TYPE_CHECKING:
     from certify.results import Result
@@ -46,14 +48,26 @@ def read_bindings(bindings: tuple[str, ...]) -> tuple[dict[str, str], dict[str, 
     return ranges, {name: value for name, value in values.items() if name not in ranges}
 
 
+def _writable(_: click.Context, __: click.Parameter, path: str | None) -> str | None:
+    if path is not None:
+        refuse_unwritable(path)
+    return path
+
+
 def proving_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    out = click.option("--out", type=click.Path(dir_okay=False), help="Write the certificate to this file.")
+    out = click.option(
+        "--out", type=click.Path(dir_okay=False), callback=_writable, help="Write the certificate to this file."
+    )
     return out(json_option(command))
 
 
 def report(result: "Result", as_json: bool, out: str | None, more: str = "") -> NoReturn:
+    output = Output(result.to_json(), f"{result}\n{more}".rstrip())
     if out is not None and result.certificate is not None:
-        result.save(out)
+        with delivering(output):
+            result.save(out)
     elif out is not None:
-        note(f"Undecided, so nothing was written to {out}.")
-    finish(as_json, result.to_json(), f"{result}\n{more}".rstrip(), _STATUSES[result.verdict])
+        note(
+            f"Undecided, so nothing was written to {out}." + " The file there is an earlier one." * os.path.isfile(out)
+        )
+    finish(as_json, *output, _STATUSES[result.verdict])

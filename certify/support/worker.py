@@ -1,18 +1,18 @@
 """One child process that runs tasks in turn, so that a task which hangs or crashes harms nothing else."""
 
-import multiprocessing
 import os
 import pickle
 import signal
-import threading
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import wait
+from pathlib import Path
 from typing import Any, TypeVar
 
 import cloudpickle  # type: ignore[import-untyped]
 import loky
-from loky.backend.utils import kill_process_tree
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,17 +23,15 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
 _SECONDS_BETWEEN_LOOKS = 0.2
 
+_guards: list[subprocess.Popen[bytes]] = []  # dropping one that still runs would raise a ResourceWarning
+
 
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive a parent that is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
-        kill_process_tree(multiprocessing.current_process())
-
     signal.signal(signal.SIGINT, lambda *_: None)
-    threading.Thread(target=watch, daemon=True).start()
+    guard = [sys.executable, "-P", str(Path(__file__).with_name("guard.py")), str(parent), str(os.getpid())]
+    quiet = subprocess.DEVNULL
+    _guards.append(subprocess.Popen(guard, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True))
 
 
 def call_pickled(call: bytes) -> bytes:

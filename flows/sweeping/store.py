@@ -1,7 +1,5 @@
 """A sweep's folder: its settings, and a file for each finished batch of runs."""
 
-import csv
-import io
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +13,7 @@ from certify.certificates import Record
 from certify.support.command import note
 from certify.support.errors import InputError
 from certify.support.files import read_text, write_atomically
+from certify.support.spreadsheets import csv_text
 from flows.sweeping.settings import Settings
 
 SETTINGS, PARTS, CERTIFICATES, TABLE, PLOT = "sweep.json", "parts", "certificates", "table.csv", "plot.png"
@@ -58,9 +57,7 @@ class Store:
             yield from enumerate(results, part.first)
 
     def write_table(self, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([header, *rows])
-        self.write(TABLE, text.getvalue().encode())
+        self.write(TABLE, csv_text([header, *rows], "\n").encode())
 
 
 @contextmanager

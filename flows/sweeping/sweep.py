@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from certify.numbers import Number
-from certify.support.errors import InputError
+from certify.support.errors import InputError, delivering
 from certify.support.figures import figure_format
+from certify.support.files import refuse_unwritable
 from flows.model import Attention
 from flows.sweeping.diagram import PhaseDiagram, phase_diagram
 from flows.sweeping.fates import FateMap, fate_map
@@ -52,6 +53,7 @@ def sweep(
         raise InputError("the timeout must be above 0 and below 1e9 seconds")
     if not isinstance(plot, bool):
         figure_format(plot)
+        refuse_unwritable(plot)
     chosen = _given(
         beta=beta, beta_count=beta_count, tokens=tokens, dimension=dimension, starts=starts, seed=seed, until=until
     )
@@ -64,7 +66,8 @@ def sweep(
             else phase_diagram(settings, store, batch, jobs, scheduler)
         )
         if plot:
-            result.plot(folder / PLOT if plot is True else plot)
+            with delivering(result):
+                result.plot(folder / PLOT if plot is True else plot)
     return result
 
 

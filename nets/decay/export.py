@@ -1,7 +1,5 @@
 """A report as files: JSON, CSV tables and a plot."""
 
-import csv
-import io
 import re
 from pathlib import Path
 from typing import Any
@@ -9,24 +7,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
-from certify.support.files import write_atomically
+from certify.support.files import remove_earlier, write_atomically
+from certify.support.spreadsheets import csv_text
 from nets.decay.estimator import Fit
 from nets.decay.results import Comparison, Profile, Report
 
 _SUMMARY = "model architecture length theta gamma_pade gap relative_error regime horizon parameters"
-
-
-def _cell(value: object) -> object:
-    """A spreadsheet would run a name such as =A1 as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
-
-
-def _write_table(path: Path, rows: list[dict[str, Any]]) -> None:
-    if not rows:
-        return
-    buffer = io.StringIO()
-    csv.writer(buffer).writerows([list(rows[0]), *(map(_cell, row.values()) for row in rows)])
-    write_atomically(path, buffer.getvalue().encode(errors="replace"))
 
 
 def _fit(fit: Fit | Profile) -> dict[str, Any]:
@@ -68,8 +54,12 @@ def save(report: Report, folder: Path) -> None:
         }
         for number, each in enumerate(report.models, 1):
             save(each, folder / f"{number}-{re.sub(r'[^A-Za-z0-9.]+', '-', Path(each.model).name)[:80]}")
-    write_atomically(folder / f"{stem}.json", msgspec.json.encode(report) + b"\n")
+    # The JSON file goes first and comes back last, so it is never beside another run's tables.
+    remove_earlier(folder / f"{stem}.json", folder / f"{stem}.png", *(folder / f"{name}.csv" for name in tables))
     for name, rows in tables.items():
-        _write_table(folder / f"{name}.csv", rows)
+        if rows:
+            text = csv_text([rows[0], *(row.values() for row in rows)])
+            write_atomically(folder / f"{name}.csv", text.encode(errors="replace"))
     if measured:
         report.plot(folder / f"{stem}.png")
+    write_atomically(folder / f"{stem}.json", msgspec.json.encode(report) + b"\n")

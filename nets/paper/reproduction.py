@@ -1,19 +1,20 @@
 """Running every experiment over chains and seeds."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from certify.support.command import note
-from certify.support.errors import InputError
-from certify.support.executor import run_tasks
+from certify.support.errors import InputError, delivering
+from certify.support.executor import results_of
+from certify.support.files import refuse_unwritable, remove_earlier
 from nets.chain import STORED, Chain, load_chain
 from nets.config import Config
-from nets.outputs import refuse_unwritable
 from nets.paper.claims import Finding, findings
 from nets.paper.figures import write_figures
-from nets.paper.report import write_report
+from nets.paper.report import FINDING_COLUMNS, finding_cells, write_report
 from nets.paper.study import Study
 from nets.runtime import choose_device
 
@@ -29,6 +30,12 @@ class Reproduction:
 
     def to_json(self) -> dict[str, Any]:
         return {"claims": [finding.to_json() for finding in self.claims], "report": str(self.report)}
+
+    def __str__(self) -> str:
+        rows = [FINDING_COLUMNS, *map(finding_cells, self.claims)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        tally = ", ".join(f"{n} {verdict}" for verdict, n in Counter(c.verdict for c in self.claims).most_common())
+        return "\n".join([*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), "", tally])
 
 
 def reproduce(
@@ -54,7 +61,7 @@ def reproduce(
     if not loaded or len({chain.name for chain in loaded}) < len(loaded):
         raise InputError("give at least one chain, and each a name of its own: Chain(matrix, name)")
     choose_device(device)
-    refuse_unwritable(Path(out) / "report.md")
+    refuse_unwritable(report := Path(out) / "report.md")
     planned = [
         Study(Config("transformer", chain, seed=seed, **settings), device, full and not seed and chain.name != "medium")
         for chain in loaded
@@ -67,15 +74,15 @@ def reproduce(
     studies = [done[index] for index in range(len(planned))]
     by_chain = [studies[start : start + count] for start in range(0, len(studies), count)]
     claims = [finding for group in by_chain for finding in findings(group)]
-    write_figures(Path(out), by_chain)
-    return Reproduction(claims, studies, write_report(Path(out), studies, claims))
+    reproduction = Reproduction(claims, studies, report)
+    with delivering(reproduction):
+        remove_earlier(report)  # it is written last, so it never shows another run's figures
+        write_figures(Path(out), by_chain)
+        write_report(Path(out), studies, claims)
+    return reproduction
 
 
 def _completed(studies: list[Study], jobs: int | None, scheduler: str | None) -> Iterator[tuple[int, Study]]:
     if scheduler is None and (jobs == 1 or len(studies) == 1):
-        yield from enumerate(map(Study.complete, studies))
-        return
-    for index, outcome in run_tasks(Study.complete, studies, jobs, scheduler=scheduler):
-        if isinstance(outcome, BaseException):
-            raise outcome
-        yield index, outcome
+        return enumerate(map(Study.complete, studies))
+    return results_of(Study.complete, studies, jobs, scheduler=scheduler)
