@@ -27,9 +27,7 @@ def start(name: str) -> Path:
 
 def read_tokens(source: Any) -> Table[fmpq]:
     """One token a row, from a file's path, an array or a list of rows. Only each row's direction counts."""
-    table = read_matrix(source)
-    if len(table.rows) > MAX_TOKENS:
-        raise InputError(f"{table.places[MAX_TOKENS]}: past the limit of {MAX_TOKENS} tokens")
+    table = read_matrix(source, any_shape=True, most_rows=MAX_TOKENS)
     if len(table.rows[0]) < 2:
         raise InputError(f"{table.places[0]}: a token needs at least 2 coordinates, and this row has 1")
     for row, place in zip(table.rows, table.places, strict=True):

@@ -1,26 +1,27 @@
-"""Matrices and token files, read exactly: CSV as spreadsheets save it, whitespace-separated text, or .npy."""
+"""Matrices and token files, read exactly: from text, from .npy files, or from rows in Python."""
 
-import csv
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from flint import fmpq
 
-from certify.numbers import MINUS_SIGNS, exact
+from certify.numbers import MAX_DIGITS, exact
+from certify.support.cells import Line, Sheet, has_word
 from certify.support.errors import InputError
 from certify.support.files import read_text
+from certify.support.headings import data_rows, usual_width
 
 T = TypeVar("T")
 
 MAX_ENTRIES = 4_000_000
-# Anything that starts like a number is data, so a typo in the first row is never taken for a header.
-_LOOKS_NUMERIC = re.compile(r"[(\[']*[+-]?([.,]?\d|nan$|inf$|infinity$)|#[a-z/]+[\d!?]*$", re.IGNORECASE)
-_COMMENT = re.compile(r"(^\s*#(?!N/A|[A-Z/0]+[!?]|[,;\t])|\s#\s).*")  # but not #DIV/0!, or a column named #
-_ROW_LABELS = {"", "#", "i", "id", "idx", "index", "label", "n", "name", "no", "row", "state", "token"}
+MAX_DIGITS_IN_ALL = 500_000_000
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".mat", ".npz", ".pt", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -30,21 +31,46 @@ class Table(Generic[T]):
     binary: bool = False  # whether the entries were floats, read as their binary values
 
 
-def read_matrix(source: Any, read_cell: Callable[[Any], Any] = exact) -> Table[fmpq]:
-    """A matrix from a file's path, a NumPy array, or a sequence of rows."""
-    if not isinstance(source, str | Path):
-        return _from_rows(source, "", read_cell)
-    if Path(source).suffix.lower() == ".npy":
-        try:
-            array = np.load(source, allow_pickle=False, mmap_mode="r")
-        except (OSError, ValueError, EOFError) as error:
-            raise InputError(f"{source}: cannot be read as a .npy array of numbers ({error})") from error
-        return _from_rows(array, f"{source}, ", read_cell)
-    lines = _data_lines(str(source))
-    return _table([cells for _, cells in lines], [f"{source}, line {n}" for n, _ in lines], read_cell, False)
+def read_matrix(
+    source: Any, read_cell: Callable[[Any], Any] = exact, *, any_shape: bool = False, most_rows: int = MAX_ENTRIES
+) -> Table[fmpq]:
+    """A matrix from a file's path, a NumPy array, or a sequence of rows. `any_shape` if it need not be square."""
+    is_file = isinstance(source, str | Path)
+    prefix, suffix, hint = f"{source}, " if is_file else "", Path(source).suffix.lower() if is_file else "", ""
+    if suffix in _OTHER_FORMATS:
+        raise InputError(f"{source}: a {suffix} file is not read; save the table as CSV or .npy")
+    if is_file and suffix != ".npy":
+        lines = _from_text(str(source), any_shape)
+        rows = {f"line {line.number}": line.cells for line in lines}
+        hint = "; if this line is a title, start it with #" * has_word(lines[0].text)
+    else:
+        rows = _from_rows(_from_npy(source) if is_file else source, prefix)
+    if len(rows) > most_rows:
+        raise InputError(f"{prefix}{list(rows)[most_rows]}: past the limit of {most_rows} rows")
+    _check_size(sum(map(len, rows.values())), prefix)
+    _check_exponents(rows, prefix)
+    binary = any(isinstance(cell, np.floating) for row in rows.values() for cell in row)
+    return Table(_values(rows, prefix, read_cell, hint), [prefix + place for place in rows], binary)
 
 
-def _from_rows(source: Any, prefix: str, read_cell: Callable[[Any], Any]) -> Table[Any]:
+def _from_npy(path: str | Path) -> Any:
+    try:
+        return np.load(path, allow_pickle=False, mmap_mode="r")
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"{path}: cannot be read as a .npy array of numbers ({error})") from error
+
+
+def _from_text(path: str, any_shape: bool) -> list[Line]:
+    text = read_text(path)
+    # Before any line is cut up. A decimal comma makes two pieces of one entry.
+    _check_size(sum(1 for _ in islice(re.finditer(r"[^\s,;]+", text), 2 * MAX_ENTRIES + 2)) // 2, f"{path}: ")
+    sheet = Sheet(path, text)
+    if not (lines := sheet.lines()):
+        raise InputError(f"{path}: holds no numbers")
+    return sheet.with_decimal_points(data_rows(sheet, lines, any_shape))
+
+
+def _from_rows(source: Any, prefix: str) -> dict[str, list[Any]]:
     if isinstance(source, np.ndarray):
         source = np.asarray(source)
         _check_size(source.size, prefix)
@@ -54,21 +80,26 @@ def _from_rows(source: Any, prefix: str, read_cell: Callable[[Any], Any]) -> Tab
         rows = []
     if not rows or not rows[0] or any(isinstance(row, str) for row in source):
         raise InputError(f"{prefix}expected a two-dimensional matrix, with at least one number")
-    binary = any(isinstance(cell, np.floating) for row in rows for cell in row)
-    return _table(rows, [f"{prefix}row {i + 1}" for i in range(len(rows))], read_cell, binary)
+    return {f"row {i}": row for i, row in enumerate(rows, 1)}
 
 
-def _table(rows: list[list[Any]], places: list[str], read_cell: Callable[[Any], Any], binary: bool) -> Table[Any]:
-    _check_size(sum(map(len, rows)), f"{places[-1]}: ")
-    values = []
-    for row, place in zip(rows, places, strict=True):
-        if len(row) != len(rows[0]):
-            raise InputError(f"{place}: {len(row)} entries, where the first row has {len(rows[0])}")
+def _values(
+    rows: dict[str, list[Any]], prefix: str, read_cell: Callable[[Any], Any], first_hint: str
+) -> list[list[Any]]:
+    width = usual_width(list(rows.values()))
+    usual = next(place for place, row in rows.items() if len(row) == width)
+    values: list[list[Any]] = []
+    for place, row in rows.items():
         try:
+            if len(row) != width:
+                shown = ", ".join(map(str, row[:12]))[:60]
+                raise InputError(f"{len(row)} entries ({shown}), where {usual} has {width}")
+            if any(isinstance(cell, str) and not cell for cell in row):
+                raise InputError(f"entry {row.index('') + 1} is empty; write its number, even if that is 0")
             values.append([read_cell(cell) for cell in row])
         except InputError as error:
-            raise InputError(f"{place}: {error}") from error
-    return Table(values, places, binary)
+            raise InputError(f"{prefix}{place}: {error}{'' if values else first_hint}") from error
+    return values
 
 
 def _check_size(entries: int, prefix: str) -> None:
@@ -76,91 +107,11 @@ def _check_size(entries: int, prefix: str) -> None:
         raise InputError(f"{prefix}past the limit of {MAX_ENTRIES} entries")
 
 
-def _is_numeric(cell: str) -> bool:
-    return bool(_LOOKS_NUMERIC.match(cell))
-
-
-def _split(line: str, delimiter: str | None) -> list[str]:
-    if delimiter is None:
-        return [cell.strip('"') for cell in line.split()]
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-
-
-def _delimiter(lines: list[str]) -> str | None:
-    """Judged on the lines that start with a number, since a title may have any punctuation."""
-    data = [line.strip() for line in lines if _is_numeric(line.lstrip(' \t"'))] or [lines[-1].strip()]
-    if any(";" in line for line in data):
-        return ";"
-    # Spaces or tabs between cells, each of which has at most a decimal comma.
-    spaced = re.compile(r"([^\s,]+(,[^\s,.]+)?\s+)+[^\s,]+(,[^\s,.]+)?")
-    if any("," in line and not spaced.fullmatch(line) for line in data):
-        return ","
-    return "\t" if any("\t" in line for line in data) and not any(" " in line for line in data) else None
-
-
-def _data_lines(path: str) -> list[tuple[int, list[str]]]:
-    """The numbered rows of cells, without comments, blank lines, titles, the header or row labels."""
-    text = read_text(path).translate(MINUS_SIGNS)
-    numbered = [(n, _COMMENT.sub("", line)) for n, line in enumerate(text.split("\n"), 1)]
-    numbered = [(n, line) for n, line in numbered if line.strip(' \t,;"\xa0\x1a')]
-    if not numbered:
-        raise InputError(f"{path}: holds no numbers")
-    delimiter = _delimiter([line for _, line in numbered])
-    try:
-        lines = [(n, _split(line, delimiter)) for n, line in numbered]
-    except csv.Error as error:
-        raise InputError(f"{path}: {error}") from error
-    while all(len(cells) > 1 and not cells[-1] for _, cells in lines):
-        lines = [(n, cells[:-1]) for n, cells in lines]
-
-    header: list[str] = []
-    width = len(lines[-1][1])
-    while lines and _is_heading(lines[0][1], width):
-        header = lines.pop(0)[1]
-    if not lines:
-        raise InputError(f"{path}: holds no numbers")
-    if len(header) == width > 1 and header[0].lower() in _ROW_LABELS and _are_labels([c[0] for _, c in lines]):
-        lines = [(n, cells[1:]) for n, cells in lines]
-    elif not header:
-        _refuse_numbered_header(path, lines)
-    _refuse_ambiguous_marks(path, lines)
-    return [(n, [cell.replace(",", ".") for cell in cells]) for n, cells in lines]
-
-
-def _is_heading(cells: list[str], width: int) -> bool:
-    """A row with no number, a title that starts with a word, or pandas' ",0,1,2"."""
-    filled = [cell for cell in cells if cell]
-    numeric = sum(map(_is_numeric, filled))
-    is_title = len(filled) != width and not _is_numeric(filled[0]) and 2 * numeric <= len(filled)
-    return numeric == 0 or is_title or cells == ["", *map(str, range(width - 1))]
-
-
-def _are_labels(column: list[str]) -> bool:
-    counts = ([str(i + first) for i in range(len(column))] for first in (0, 1))
-    return column in counts or not any(map(_is_numeric, column))
-
-
-def _refuse_numbered_header(path: str, lines: list[tuple[int, list[str]]]) -> None:
-    number, first = lines[0]
-    rest = [cell for _, cells in lines[1:] for cell in cells]
-    if len(first) > 1 and first == list(map(str, range(len(first)))) and rest and all("." in c for c in rest):
-        raise InputError(
-            f"{path}, line {number}: {','.join(first)} may be column numbers or data; "
-            "delete the line, or write 0.0 for 0 if it is data"
-        )
-
-
-def _refuse_ambiguous_marks(path: str, lines: list[tuple[int, list[str]]]) -> None:
-    """A comma inside a cell is a decimal mark, unless it could as well separate thousands."""
-    cells = [(n, cell) for n, row in lines for cell in row]
-    commas = [(n, cell) for n, cell in cells if "," in cell]
-    if not commas:
-        return
-    number, cell = commas[0]
-    if any("." in other for _, other in cells):
-        cause = "has a comma, and the file has decimal points too"
-    elif all(re.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+", other) for _, other in commas):
-        cause = "may have a decimal comma or a thousands separator"
-    else:
-        return
-    raise InputError(f"{path}, line {number}: {cell!r} {cause}; write decimal points and no separators")
+def _check_exponents(rows: dict[str, list[Any]], prefix: str) -> None:
+    """Read exactly, the seven characters 1e99999 take 40 kB."""
+    digits = 0
+    for place, row in rows.items():
+        text = " ".join(str(cell) for cell in row if isinstance(cell, str | Decimal))
+        digits += sum(min(int(power), MAX_DIGITS) for power in re.findall(r"[eE][+-]?0*(\d{3,9})", text))
+        if digits > MAX_DIGITS_IN_ALL:
+            raise InputError(f"{prefix}{place}: the exponents are past the limit of {MAX_DIGITS_IN_ALL} digits in all")

@@ -8,22 +8,29 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
 
+from certify.numbers import MINUS_SIGNS
 from certify.support.errors import InputError
 from certify.support.files import read_text
 
 T = TypeVar("T")
+
+# What a word processor or a PDF puts in place of quotes, spaces and minus signs. None means anything else here.
+_TYPOGRAPHY = MINUS_SIGNS | str.maketrans("“”„‘’\xa0\u202f", '"""\'\'  ', "\u200b\ufeff\x1a")
+_SPELLING = 'Quote formulas, fractions and Greek names, as in "β" = "5/3", and write a decimal as 0.5'
 
 
 def read_toml(
     path: str | Path, build: Callable[[dict[str, Any]], T], *, values: Sequence[str], tables: Sequence[str]
 ) -> T:
     """`build` of the file's content. An InputError from it that names 'a key' or an equation gains the line."""
-    text = read_text(path)
+    text = read_text(path).translate(_TYPOGRAPHY)
     try:
         content = tomllib.loads(text, parse_float=Decimal)
     except (ValueError, RecursionError) as error:
-        hint = 'formulas, fractions and Greek names need straight quotes: "β" = "5/3"'
-        raise InputError(f"{path}: not valid TOML: {error} ({hint})") from error
+        place = re.search(r"at line (\d+)", str(error))
+        number = int(place[1]) if place else text.rstrip().count("\n") + 1
+        line = text.split("\n")[number - 1].strip()[:60]
+        raise InputError(f"{path}, line {number}: {line!r} is not valid TOML: {error}. {_SPELLING}") from error
     try:
         known = [*values, *tables]
         for key, value in content.items():

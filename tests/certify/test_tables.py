@@ -49,7 +49,7 @@ def test_files_as_people_save_them(tmp_path, text):
         ("#DIV/0!,2\n3,4\n", "line 1: '#DIV/0!'"),
         ("1.o,2\n3,4\n", "line 1: '1.o'"),
         ("l.5,2\n3,4\n", "line 1: 'l.5'"),
-        ("1,,2\n3,4,5\n", "line 1: ''"),
+        ("1,,2\n3,4,5\n", "line 1: entry 2 is empty"),
         ("1,234;2\n3;4\n", "thousands"),
         ("0,1,2\n1.5,2.5,3.5\n", "column numbers"),
         ("x,y\n", "no numbers"),
