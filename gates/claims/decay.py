@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import certify
 from certify.results import Result
+from certify.support.errors import NoNetwork
 from gates.claims import OURS
 from gates.ledger import Note
 from gates.registry import CannotRun, Claim, Measurement, claim, confirm
@@ -160,7 +161,7 @@ def profiled(model: str) -> "Profile":
     try:
         return profile(model, seed=SEED, threads=1)
     except certify.InputError as error:
-        if "the hub cannot be reached" in str(error):
+        if isinstance(error.__cause__, NoNetwork):
             raise CannotRun(str(error)) from error
         raise
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from certify.support.errors import InputError
+from certify.support.errors import InputError, NoNetwork
 
 try:
     import transformers
     from huggingface_hub import errors as hub
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
 except ImportError as missing:
     raise InputError("profiling a model needs transformers: pip install 'attncert[hub]'") from missing
 
@@ -31,30 +32,45 @@ def quietly() -> Iterator[None]:
             logger.setLevel(level)
 
 
-def _explain(error: BaseException, part: str) -> str:
+def _explained(error: BaseException, part: str) -> InputError:
     causes = [error]
     while (cause := causes[-1].__cause__ or causes[-1].__context__) is not None and cause not in causes:
         causes.append(cause)
     statuses = {cause.response.status_code for cause in causes if isinstance(cause, hub.HfHubHTTPError)}
     if any(isinstance(cause, hub.GatedRepoError) for cause in causes):
-        return "the model is gated; accept its licence on the hub, then run `hf auth login`"
+        return InputError("the model is gated; accept its licence on the hub, then run `hf auth login`")
     if any(isinstance(cause, hub.HFValidationError) for cause in causes):
-        return "no such folder, and not a hub id such as EleutherAI/pythia-70m"
+        return InputError("no such folder, and not a hub id such as EleutherAI/pythia-70m")
     if statuses & {401, 403, 404} and part == "configuration":
-        return "no such folder, and the hub has no such model or refuses access to it; check the name"
+        return InputError("no such folder, and the hub has no such model or refuses access to it; check the name")
     if any(isinstance(cause, hub.LocalEntryNotFoundError | hub.OfflineModeIsEnabled) for cause in causes):
-        return f"the hub cannot be reached, and the cache does not hold the {part}; connect, or give a local folder"
+        return NoNetwork(
+            f"the hub cannot be reached, and the cache does not hold the {part}; connect, or give a local folder"
+        )
     if "trust_remote_code" in str(error):
-        return "the model needs code of its own, and attncert never runs a model's code"
+        return InputError("the model needs code of its own, and attncert never runs a model's code")
     summary = " ".join(str(error).split()).split(". ")[0][:300]
-    return f"cannot load the {part}: {summary or type(error).__name__}"
+    return InputError(f"cannot load the {part}: {summary or type(error).__name__}")
+
+
+def _out_of_reach(name: str) -> bool:
+    """Asked once, since the loaders would try for half a minute before they gave up."""
+    if os.path.isdir(name):
+        return False
+    try:
+        get_hf_file_metadata(hf_hub_url(name, "config.json"))
+    except Exception as error:  # the types are those of whichever HTTP library the client uses
+        return not isinstance(error, hub.HfHubHTTPError)
+    return False
 
 
 def _load(auto_class: Any, name: str, part: str, **options: Any) -> Any:
     try:
-        return auto_class.from_pretrained(name, trust_remote_code=False, **options)
+        return auto_class.from_pretrained(
+            name, trust_remote_code=False, local_files_only=_out_of_reach(name), **options
+        )
     except Exception as error:  # the loaders raise a dozen types, all about the files or the connection
-        raise InputError(_explain(error, part)) from error
+        raise _explained(error, part) from error
 
 
 def load_config(name: str) -> Any:

@@ -1,8 +1,10 @@
 import csv
 import json
 import shutil
+import socket
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
@@ -199,6 +201,30 @@ def test_an_unknown_model_is_told_from_no_network(empty_hub, monkeypatch):
     monkeypatch.setattr(empty_hub, "HF_HUB_OFFLINE", True)
     with pytest.raises(InputError, match="cannot be reached"):
         profile("someone/something")
+
+
+def test_a_gate_is_not_run_and_does_not_wait_when_the_hub_does_not_answer(empty_hub, monkeypatch):
+    from gates import CannotRun
+    from gates.claims.decay import profiled
+
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        template = empty_hub.HUGGINGFACE_CO_URL_TEMPLATE.replace(empty_hub.ENDPOINT, address)
+        monkeypatch.setattr(empty_hub, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(empty_hub, "ENDPOINT", address)
+        with pytest.raises(CannotRun, match="cannot be reached"):
+            profiled("someone/something")
+    assert not waits
+
+
+def test_an_earlier_measurement_is_not_left_beside_a_later_prediction(llama, tmp_path):
+    for name in ("curve.csv", "profile.png", "notes.txt"):
+        (tmp_path / name).touch()
+    profile(llama, config_only=True).save(tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {"profile.json", "summary.csv", "notes.txt"}
 
 
 def test_without_transformers_the_message_names_the_extra(llama, monkeypatch):
