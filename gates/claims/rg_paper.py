@@ -250,8 +250,9 @@ def exponent_fades() -> list[Measurement]:
 
 @measured(
     "control-fixed-directions",
-    "Each trained block of the long chain has a fixed direction, and about five in six are stable. "
-    "Each is checked rigorously in the run, but its certificate is not kept.",
+    "Over the 60 blocks of five MLPs and five Transformers trained on the long chain, the search proves a fixed "
+    "direction in every one, and a stable one in about five of six. No certificate is kept. This counts the search's "
+    "successes: a miss would not show that a block has none.",
     cost=40,
     full=True,
 )
