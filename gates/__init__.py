@@ -5,7 +5,8 @@ from certify.support.lazy import lazy_names
 __getattr__, __all__ = lazy_names(
     __name__,
     {
-        "registry": "claim confirm note load_claims Measurement CannotRun",
+        "registry": "claim confirm note Measurement CannotRun",
+        "loading": "load_claims",
         "attachments": "picture quote",
         "runner": "run run_all",
         "verifier": "verify verify_file",

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import click
 
 import gates
-from certify.support.command import Exit, finish, json_option, main
+from certify.support.command import Exit, executor_options, finish, json_option, main
 
 claims_option = click.option(
     "--claims", metavar="FILE.py", help="Use this file's claims in place of the built-in ones."
@@ -31,15 +31,13 @@ out_option = click.option(
 
 
 def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    jobs = click.option("--jobs", type=click.IntRange(1), help="Worker processes.  [default: one for each core]")
-    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     timeout = click.option(
         "--timeout",
         type=float,
         metavar="SECONDS",
         help="The limit for each gate that names none.  [default: 600 with --claims]",
     )
-    return out_option(claims_option(jobs(scheduler(timeout(export_options(json_option(command)))))))
+    return out_option(claims_option(executor_options(timeout(export_options(json_option(command))))))
 
 
 def _report(run: Any, as_json: bool) -> NoReturn:
@@ -79,9 +77,9 @@ def list_claims(claims: str | None, as_json: bool) -> None:
     """List the claims, without running them."""
     import msgspec
 
-    from gates.registry import load_registry
+    from gates.loading import load_registry
 
-    found, notes = load_registry(claims)
+    found, notes, _ = load_registry(claims)
     if as_json:
         keys = ("id", "statement", "source", "evidence", "expected", "reason", "full", "timeout")
         rows = [{key: getattr(each, key) for key in keys} for each in found]
@@ -119,9 +117,8 @@ def report(ledger: str | None, as_json: bool, **options: Any) -> None:
     LEDGER is a ledger's JSON file or its folder; by default, the latest whole run in --out.
     """
     written = gates.report(ledger, **options)
-    lines = [f"{e.colour} {e.id}: {e.outcome}. {e.detail or ''}".rstrip() for e in written.gates if not e.green]
-    lines.append(f"{written.ledger.tally}, from {written.ledger_file}. The report is {written.page}.")
-    finish(as_json, written.to_json(), "\n".join(lines), written.status)
+    text = f"{written}, from {written.ledger_file}. The report is {written.page}."
+    finish(as_json, written.to_json(), text, written.status)
 
 
 @commands.command()

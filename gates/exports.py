@@ -1,7 +1,5 @@
 """A ledger as JUnit XML, Markdown, LaTeX macros and CSV."""
 
-import csv
-import io
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -9,7 +7,8 @@ from typing import Any, TypedDict
 from xml.etree import ElementTree
 
 from certify.support.errors import InputError
-from certify.support.files import write_atomically
+from certify.support.files import refuse_unwritable, write_atomically
+from certify.support.spreadsheets import csv_text
 from gates.ledger import Entry, Ledger
 from gates.quoting import macros
 
@@ -68,14 +67,11 @@ def _latex(ledger: Ledger) -> str:
 
 
 def _csv(ledger: Ledger) -> str:
-    table = io.StringIO()
-    table.write(f"{_CSV_HEAD}statement,source,detail,certificates,measurements\r\n")
+    rows = []
     for e in ledger.gates:
-        cells = [e.id, e.colour, e.evidence, e.expected, e.observed, e.statement, e.source, e.detail or ""]
-        cells += [" ".join(e.certificates), "; ".join(map(str, e.measurements))]
-        # Without the apostrophe, a spreadsheet would run such a cell as a formula.
-        csv.writer(table).writerow("'" * cell.lstrip().startswith(("=", "+", "-", "@")) + cell for cell in cells)
-    return table.getvalue()
+        cells = [e.id, e.colour, e.evidence, e.expected, e.observed, e.statement, e.source, e.detail]
+        rows.append([*cells, " ".join(e.certificates), "; ".join(map(str, e.measurements))])
+    return f"{_CSV_HEAD}statement,source,detail,certificates,measurements\r\n{csv_text(rows)}"
 
 
 _FORMATS: dict[str, tuple[str, Callable[[Ledger], str]]] = {
@@ -88,11 +84,12 @@ _FORMATS: dict[str, tuple[str, Callable[[Ledger], str]]] = {
 
 def check_replaceable(path: Path, head: str) -> None:
     """Refuse a file that has content and does not start as ours do: it may be the paper itself."""
+    refuse_unwritable(path)
     try:
-        with path.open(encoding="utf-8", errors="replace") as file:
+        if not (path.is_file() or path.is_dir()):  # nothing there, or a pipe, which cannot be read back
+            return
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
             start = file.read(len(head))
-    except FileNotFoundError:
-        return
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
     if start not in ("", head):

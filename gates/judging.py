@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from certify.results import Result
-from certify.support.errors import InputError
+from certify.support.errors import InputError, WriteError
 from gates.attachments import Attachments, collecting
+from gates.inputs import Stamps, inputs_so_far, watch_inputs
 from gates.ledger import PICTURES, Entry, Measured, Picture
 from gates.quoting import unsupported_quote
 from gates.registry import CannotRun, Claim, Measurement, Mismatch
@@ -30,6 +31,7 @@ class Judgement:
     entry: Entry
     files: dict[str, bytes] = field(default_factory=dict)  # by their paths from the ledger's folder
     versions: dict[str, str] = field(default_factory=dict)
+    inputs: Stamps | None = None
 
 
 def fingerprint(certificate: Mapping[str, Any]) -> str:
@@ -54,11 +56,12 @@ def blank_entry(claim: Claim, observed: str, detail: str | None = None) -> Entry
 def judge(task: tuple[Claim, Mapping[str, bytes]]) -> Judgement:
     """The task is a claim, with the certificates that an earlier run left for it."""
     claim, earlier = task
+    watch_inputs()
     files: dict[str, bytes] = {}
     with collecting() as attached:
         try:
             entry = _observe(claim, earlier, attached, files)
-        except CannotRun as obstacle:
+        except (CannotRun, WriteError) as obstacle:
             return Judgement(blank_entry(claim, "not-run", str(obstacle)))
         except Mismatch as mismatch:
             entry = blank_entry(claim, "mismatch", f"{mismatch}{_place(mismatch)}{_finding(mismatch)}")
@@ -70,7 +73,7 @@ def judge(task: tuple[Claim, Mapping[str, bytes]]) -> Judgement:
         name = _file_name(claim, index, ".png")
         files[f"{PICTURES}/{name}"] = png
         entry.pictures.append(Picture(caption, name, hashlib.sha256(png).hexdigest()))
-    return Judgement(entry, files, versions())
+    return Judgement(entry, files, versions(), inputs_so_far())
 
 
 def _place(error: BaseException) -> str:

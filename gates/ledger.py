@@ -99,8 +99,9 @@ class Ledger(msgspec.Struct, kw_only=True):
         return ", ".join(f"{count} {colour}" for colour, count in Counter(e.colour for e in self.gates).items())
 
     def save(self, stem: Path) -> None:
-        write_atomically(stem.with_suffix(".json"), msgspec.json.format(msgspec.json.encode(self)) + b"\n")
         write_atomically(stem.with_suffix(".md"), self.markdown().encode())
+        # Last, so that a newer JSON file means a whole run.
+        write_atomically(stem.with_suffix(".json"), msgspec.json.format(msgspec.json.encode(self)) + b"\n")
 
     def markdown(self) -> str:
         lines = [

@@ -9,8 +9,9 @@ import pytest
 from certify.support.errors import InputError
 from gates.exports import explanation
 from gates.ledger import Entry
+from gates.loading import load_claims
 from gates.quoting import refuse_shared_names
-from gates.registry import Claim, load_claims
+from gates.registry import Claim
 from gates.runner import judge_all
 
 
@@ -18,7 +19,7 @@ class ClaimsFile(pytest.File):
     def collect(self) -> Iterator["Gate"]:
         self.entries: dict[str, Entry] = {}
         try:
-            claims = load_claims(self.path)
+            claims = load_claims(self.path, self.config.getoption("gates_timeout"))
         except InputError as error:
             raise self.CollectError(str(error)) from error
         for claim in claims:

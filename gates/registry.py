@@ -1,26 +1,18 @@
-"""Claims: how they are declared, loaded and selected."""
+"""Claims: how they are declared and selected."""
 
 import fnmatch
 import math
 import re
-import sys
-import traceback
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from importlib import import_module
-from pathlib import Path
-from types import ModuleType
-from typing import Any, NamedTuple, get_args
+from dataclasses import dataclass
+from typing import Any, get_args
 
 from certify.support.errors import InputError
-from certify.support.files import read_text
 from gates.ledger import EVIDENCE, Note, Status
 
-_BUILT_IN = ("clusters", "fates", "census", "simulations", "networks", "rg_paper", "decay", "notes")
 _declared: ContextVar[list["Claim | Note"] | None] = ContextVar("declared", default=None)
 
 
@@ -132,57 +124,15 @@ def note(status: Status, statement: str, why: str = "") -> None:
         collecting.append(Note(status, str(statement), str(why)))
 
 
-class Registry(NamedTuple):
-    claims: list[Claim]
-    notes: list[Note]
-
-
-@cache
-def _run_file(path: Path, text: str) -> list[Claim | Note]:
+@contextmanager
+def declaring() -> Iterator[list[Claim | Note]]:
+    """Collects the claims and notes that are declared inside it."""
     declared: list[Claim | Note] = []
     token = _declared.set(declared)
-    sys.path.insert(0, str(path.parent))  # so that it can import its neighbours, as a script can
-    module = sys.modules["__claims__"] = ModuleType("__claims__")
-    module.__file__ = str(path)
     try:
-        with redirect_stdout(sys.stderr):
-            exec(compile(text, path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        raise InputError(f"{path}{f', line {lines[-1]}' if lines else ''}: {type(error).__name__}: {error}") from error
+        yield declared
     finally:
         _declared.reset(token)
-    return declared
-
-
-def _call_from_file(path: Path, text: str, id: str) -> Any:
-    return {each.id: each for each in _run_file(path, text) if isinstance(each, Claim)}[id].function()
-
-
-def _built_in() -> Registry:
-    from gates.claims.pictures import illustrated
-
-    modules = [import_module(f"gates.claims.{name}") for name in _BUILT_IN]
-    return Registry(
-        [illustrated(member) for module in modules for member in vars(module).values() if isinstance(member, Claim)],
-        [each for module in modules for each in getattr(module, "NOTES", [])],
-    )
-
-
-def load_registry(file: str | Path | None = None) -> Registry:
-    if file is None:
-        return _built_in()
-    path, text = Path(file).resolve(), read_text(file)
-    declared = _run_file(path, text)
-    # A worker runs the text again: what a claim refers to may not survive pickling, and the file may not be there.
-    claims = [replace(c, function=partial(_call_from_file, path, text, c.id)) for c in declared if isinstance(c, Claim)]
-    check_ids(claims)
-    return Registry(claims, [each for each in declared if isinstance(each, Note)])
-
-
-def load_claims(file: str | Path | None = None) -> list[Claim]:
-    """The claims that a Python file declares, or the built-in ones."""
-    return load_registry(file).claims
 
 
 def check_ids(claims: Sequence[Claim]) -> None:

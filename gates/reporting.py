@@ -9,10 +9,11 @@ from typing import Any, Unpack
 
 import jinja2
 
-from certify.support.errors import InputError
+from certify.support.errors import InputError, delivering
 from certify.support.files import write_atomically
 from gates.audit import audit, read_picture
 from gates.exports import Exports, check_exports, check_replaceable, write_exports
+from gates.journal import UNFINISHED
 from gates.ledger import Entry, read_ledger
 from gates.runner import DEFAULT_FOLDER, Run
 
@@ -51,9 +52,16 @@ def _standing(entry: Entry) -> str:
 def _find_ledger(place: Path) -> Path:
     if place.is_file():
         return place
-    for names in (("ledger.json", "ledger-full.json"), ("ledger-selected.json",)):
-        if found := [place / name for name in names if (place / name).is_file()]:
-            return max(found, key=lambda path: path.stat().st_mtime_ns)
+    for names in (("ledger", "ledger-full"), ("ledger-selected",)):
+        paths = [place / f"{name}{suffix}" for suffix in (UNFINISHED, ".json") for name in names]
+        if found := [path for path in paths if path.exists()]:
+            latest = max(found, key=lambda path: path.stat().st_mtime_ns)
+            if latest.suffix == UNFINISHED:
+                raise InputError(
+                    f"the latest run in {place} has not finished; repeat its command to resume it, "
+                    "or name an earlier ledger's JSON file"
+                )
+            return latest
     raise InputError(f"there is no ledger at {place}; `python -m gates run-all` writes one")
 
 
@@ -125,6 +133,8 @@ def report(
         counts=Counter([view["standing"] for view in views] + [note.status for note in content.notes]),
         seeds=seeds,
     )
-    write_atomically(page, f"{_HEAD}\n{body}\n".encode())
-    write_exports(content, exports)
-    return Report(content, folder, ledger_file, page)
+    written = Report(content, folder, ledger_file, page)
+    with delivering(written):
+        write_atomically(page, f"{_HEAD}\n{body}\n".encode())
+        write_exports(content, exports)
+    return written

@@ -1,6 +1,5 @@
 """Running gates in parallel, and writing their ledger."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,18 +8,19 @@ from typing import Any, Unpack
 import msgspec
 
 from certify.support.command import Exit, note
-from certify.support.errors import InputError
+from certify.support.errors import InputError, WriteError, delivering
 from certify.support.executor import run_tasks
-from certify.support.files import write_atomically
+from certify.support.files import remove_earlier, write_atomically
 from gates.exports import Exports, check_exports, check_replaceable, write_exports
+from gates.journal import Journal
 from gates.judging import Judgement, blank_entry, judge
 from gates.ledger import PICTURES, Entry, Ledger
+from gates.loading import DEFAULT_TIMEOUT, Registry, load_registry
 from gates.quoting import refuse_shared_names
-from gates.registry import Claim, Registry, check_ids, check_timeout, load_registry, select
+from gates.registry import Claim, check_ids, check_timeout, select
 from gates.versions import merged_versions
 
 DEFAULT_FOLDER = "gates-out"
-DEFAULT_TIMEOUT = 600
 _BUILT_IN_TIMEOUT = 7200  # with a cold cache, any of these may have to train networks, or wait for another to
 _LEDGER_HEAD = '{\n  "format": "attncert-ledger"'
 
@@ -57,6 +57,10 @@ class Run:
     def __bool__(self) -> bool:
         raise TypeError("test run.green")
 
+    def __str__(self) -> str:
+        lines = [f"{e.colour} {e.id}: {e.outcome}. {e.detail or ''}".rstrip() for e in self.gates if not e.green]
+        return "\n".join([*lines, self.ledger.tally])
+
     def to_json(self) -> dict[str, Any]:
         content = msgspec.to_builtins(self.ledger)
         for entry in content["gates"]:
@@ -69,21 +73,23 @@ class Run:
         }
 
 
-def _registry(claims: Claims) -> Registry:
-    return load_registry(claims) if claims is None or isinstance(claims, str | Path) else Registry(list(claims), [])
+def _registry(options: Options) -> Registry:
+    if (claims := options.get("claims")) is None or isinstance(claims, str | Path):
+        return load_registry(claims, options.get("timeout"))
+    return Registry(list(claims), [])
 
 
 def run_all(*, full: bool = False, **options: Unpack[Options]) -> Run:
     """Run the built-in gates, or those in `claims`. `full` adds the slow ones."""
-    claims, notes = _registry(options.get("claims"))
+    claims, notes, text = _registry(options)
     chosen = [each for each in claims if full or not each.full]
-    return _run(Registry(chosen, notes), "ledger-full" if full else "ledger", options)
+    return _run(Registry(chosen, notes, text), "ledger-full" if full else "ledger", options)
 
 
 def run(*patterns: str, **options: Unpack[Options]) -> Run:
     """Run the gates whose ids match these globs. The ledger of a whole run is left alone."""
-    claims, notes = _registry(options.get("claims"))
-    return _run(Registry(select(claims, patterns), notes), "ledger-selected", options)
+    claims, notes, text = _registry(options)
+    return _run(Registry(select(claims, patterns), notes, text), "ledger-selected", options)
 
 
 def judge_all(claims: Sequence[Claim], options: Options) -> Iterator[Judgement]:
@@ -116,26 +122,31 @@ def _run(registry: Registry, ledger_name: str, options: Options) -> Run:
     check_exports(options)
     check_exports({"markdown": folder / f"{ledger_name}.md"})
     check_replaceable(folder / f"{ledger_name}.json", _LEDGER_HEAD)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"cannot write in {folder}: {error.strerror}") from error
-
-    entries: dict[str, Entry] = {}
-    versions = []
-    for judgement in judge_all(claims, options):
-        entry = entries[judgement.entry.id] = judgement.entry
-        versions.append(judgement.versions)
-        _store(judgement, folder)
-        note(f"[{len(entries)}/{len(claims)}] {entry.colour} {entry.id}")
-    ledger = Ledger(
-        gates=[entries[each.id] for each in claims], notes=registry.notes, versions=merged_versions(versions)
-    )
+    journal = Journal(folder / ledger_name, registry.text)
+    judged = {each.id: passed for each in claims if (passed := journal.passed(each))}
+    if judged:
+        note(f"Keeping {len(judged)} green of {len(claims)} from an unfinished run. To start afresh, delete {journal}.")
+    remaining, unwritten = {each.id: each for each in claims if each.id not in judged}, []
+    for judgement in judge_all(list(remaining.values()), options):
+        entry = judgement.entry
+        judged[entry.id] = judgement
+        try:
+            _store(judgement, folder)
+            journal.record(remaining[entry.id], judgement)
+        except WriteError as error:
+            unwritten.append(error)
+        note(f"[{len(judged)}/{len(claims)}] {entry.colour} {entry.id}")
+    versions = merged_versions([judgement.versions for judgement in judged.values()])
+    ledger = Ledger(gates=[judged[each.id].entry for each in claims], notes=registry.notes, versions=versions)
     refuse_shared_names(ledger.gates)
-    ledger.save(folder / ledger_name)
-    write_exports(ledger, options)
-    return Run(ledger, folder, folder / f"{ledger_name}.md")
+    finished = Run(ledger, folder, folder / f"{ledger_name}.md")
+    with delivering(finished):
+        if unwritten:  # a ledger must not name a certificate that is not there
+            raise unwritten[0]
+        ledger.save(folder / ledger_name)
+        write_exports(ledger, options)
+    journal.close()
+    return finished
 
 
 def _files_of(id: str, folder: Path, suffix: str) -> list[Path]:
@@ -154,6 +165,5 @@ def _store(judgement: Judgement, folder: Path) -> None:
             write_atomically(path, content)
     # An earlier run's certificate must not stand in for one that this run failed to produce.
     if entry.observed != "not-run":
-        for path in _files_of(entry.id, folder, ".cert.json") + _files_of(entry.id, folder / PICTURES, ".png"):
-            if path not in files:
-                path.unlink()
+        present = _files_of(entry.id, folder, ".cert.json") + _files_of(entry.id, folder / PICTURES, ".png")
+        remove_earlier(*(path for path in present if path not in files))

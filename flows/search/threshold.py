@@ -20,6 +20,7 @@ from certify.results import Refusal, Result, Verdict, conclude
 from certify.search.marching import Marcher
 from certify.search.stepping import Effort
 from certify.support.errors import InputError
+from certify.support.hints import Hints
 from flows.checks.fate import Clusters, motion_of
 from flows.checks.motion import Starts
 from flows.checks.subject import Subject
@@ -106,10 +107,16 @@ def _bisect(
     return lo, hi, (lower, upper)
 
 
-def _secant(explorer: _Explorer, lo: Fraction, hi: Fraction, groups: Clusters, width: Fraction) -> Fraction:
+def _secant(
+    explorer: _Explorer, lo: Fraction, hi: Fraction, groups: Clusters, width: Fraction, hints: Hints
+) -> Fraction:
     # The groups' centres settle twice as fast as their members do.
     until = 10 - math.log(width) / 2
-    (a, gap_a), (b, gap_b) = ((beta, explorer.gap(beta, groups, until)) for beta in (lo, hi))
+
+    def gap_at(beta: Fraction) -> Fraction:
+        return fraction(hints.recall(f"gap at {beta}", str, lambda: str(explorer.gap(beta, groups, until))))
+
+    (a, gap_a), (b, gap_b) = ((beta, gap_at(beta)) for beta in (lo, hi))
     for _ in range(12):
         if gap_a == gap_b:
             break
@@ -119,7 +126,7 @@ def _secant(explorer: _Explorer, lo: Fraction, hi: Fraction, groups: Clusters, w
             return root
         if abs(root - b) > 1000 * _FLOAT_LIMIT:
             break
-        (a, gap_a), (b, gap_b) = (b, gap_b), (root, explorer.gap(root, groups, until))
+        (a, gap_a), (b, gap_b) = (b, gap_b), (root, gap_at(root))
     raise Refusal(
         "no-convergence",
         f"the change near beta = {float(lo)!r} is not a simple crossing of c*; ask for a wider bracket",
@@ -131,7 +138,8 @@ def threshold(
 ) -> ThresholdResult:
     """Find a bracket no wider than `width`, within `between`, whose ends have different proved fates.
 
-    It moves to Arb, at enough precision, when doubles are not enough.
+    It moves to Arb, at enough precision, when doubles are not enough. After an interruption or a timeout, the same
+    call goes on with the search for the bracket; the two proofs are always made afresh.
     """
     subject, span, wanted = read_subject(tokens, **model), Enclosure.read(between), fraction(width)
     if span.lo == span.hi or not span.is_bounded() or wanted < MIN_WIDTH:
@@ -139,20 +147,23 @@ def threshold(
     fast, first = intervals(), intervals(arithmetic)
     tolerance = float(min(wanted, _FAST_LIMIT)) / 1e7
     precise = intervals("arb", 64 * math.ceil((4 - math.log2(tolerance)) / 64))
+    hints = Hints("threshold", subject, span.spelled(), spell(wanted))
 
     def search_and_check() -> ThresholdResult:
         deadline = time.process_time() + timeout
         explorer = _Explorer(subject, fast, 2.0**-54)
-        lo, hi, fates = _bisect(
-            explorer.float_fate, Fraction(span.lo), Fraction(span.hi), max(wanted / 8, _FLOAT_LIMIT)
-        )
+
+        def fate_at(beta: Fraction) -> Clusters | None:
+            return hints.recall(f"fate at {beta}", Clusters | None, lambda: explorer.float_fate(beta))
+
+        lo, hi, fates = _bisect(fate_at, Fraction(span.lo), Fraction(span.hi), max(wanted / 8, _FLOAT_LIMIT))
         centre = (lo + hi) / 2
         if wanted / 8 < _FLOAT_LIMIT:
-            centre = _secant(_Explorer(subject, precise, 100 * tolerance), lo, hi, max(fates, key=len), wanted)
+            centre = _secant(_Explorer(subject, precise, 100 * tolerance), lo, hi, max(fates, key=len), wanted, hints)
         step = decimal_step(wanted / 4)
         lower = max(round((centre - wanted / 2) / step) * step, span.lo)
         bracket = Enclosure(lower, min(lower + wanted, span.hi))
-        if hi - lo > _FLOAT_LIMIT and tuple(explorer.float_fate(fraction(beta)) for beta in bracket) != fates:
+        if hi - lo > _FLOAT_LIMIT and tuple(fate_at(fraction(beta)) for beta in bracket) != fates:
             bracket = Enclosure(lo, hi)  # another change is nearby
         plans = [(first, None)] * (wanted >= _FAST_LIMIT) + [(precise, Effort(tolerance, 0.03))]
         for chosen, effort in plans:
@@ -173,4 +184,7 @@ def threshold(
         )
         return ThresholdResult.of(certificate, bracket=bracket, clusters=(below, above))
 
-    return conclude(ThresholdResult, search_and_check)
+    result = conclude(ThresholdResult, search_and_check)
+    if result.reason != "timeout":
+        hints.forget()
+    return result

@@ -1,0 +1,68 @@
+"""The gates that an unfinished run has passed. While its folder is there, the ledger beside it is an earlier run's."""
+
+import hashlib
+import json
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from certify.support.errors import WriteError
+from certify.support.files import write_atomically
+from gates.audit import audit, read_picture
+from gates.inputs import Stamps, stamp
+from gates.judging import Judgement
+from gates.ledger import Entry
+from gates.registry import Claim
+
+UNFINISHED = ".unfinished"
+
+
+class _Passed(msgspec.Struct):
+    key: str
+    inputs: Stamps
+    entry: Entry
+    versions: dict[str, str]
+
+
+class Journal:
+    def __init__(self, ledger: Path, text: str | None) -> None:
+        """`ledger` has no suffix. `text` is that of the claims; without it, nothing shows that they are the same."""
+        self._folder, self._text = ledger.with_suffix(UNFINISHED), text
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            os.utime(self._folder)
+        except OSError as error:
+            raise WriteError(f"cannot write in {ledger.parent}: {error.strerror}") from error
+
+    def __str__(self) -> str:
+        return str(self._folder)
+
+    def _key(self, claim: Claim) -> str:
+        named = sorted(item for item in os.environ.items() if item[0].strip("_") and item[0] in (self._text or ""))
+        return hashlib.sha256(
+            json.dumps([repr(replace(claim, function=int)), self._text, os.getcwd(), named]).encode()
+        ).hexdigest()
+
+    def record(self, claim: Claim, judgement: Judgement) -> None:
+        if judgement.entry.green and judgement.inputs is not None and self._text is not None:
+            passed = _Passed(self._key(claim), judgement.inputs, judgement.entry, judgement.versions)
+            write_atomically(self._folder / f"{claim.id}.json", json.dumps(msgspec.to_builtins(passed)).encode())
+
+    def passed(self, claim: Claim) -> Judgement | None:
+        """Its green judgement, if nothing that it read has changed and its certificates pass the verifier again."""
+        try:
+            passed = msgspec.convert(json.loads((self._folder / f"{claim.id}.json").read_bytes()), _Passed)
+        except (OSError, ValueError, msgspec.ValidationError):
+            return None
+        if passed.key != self._key(claim) or any(stamp(path) != then for path, then in passed.inputs.items()):
+            return None
+        entry, beside = passed.entry, self._folder.parent
+        audit(entry, beside)
+        whole = entry.green and all(read_picture(picture, beside) for picture in entry.pictures)
+        return Judgement(entry, versions=passed.versions) if whole else None
+
+    def close(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
