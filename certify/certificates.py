@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
 
-from certify.arithmetic.arb import DEFAULT_PRECISION
+from certify.arithmetic.arb import DEFAULT_PRECISION, MAX_PRECISION
 from certify.arithmetic.choice import intervals
 from certify.arithmetic.intervals import Intervals
 from certify.results import Verdict, require
@@ -37,7 +37,7 @@ class Envelope(Record):
     arithmetic: Literal["fast", "arb", "exact"]
     statement: Any
     witness: Any
-    precision: int | None = None
+    precision: Annotated[int, msgspec.Meta(ge=53, le=MAX_PRECISION)] | None = None
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,8 @@ class Certificate:
     precision: int | None
 
     def sentence(self) -> str:
-        return self.kind.describe(self.statement, self.verdict)
+        """On one line, whatever white space the statement's formulas hold."""
+        return " ".join(self.kind.describe(self.statement, self.verdict).split())
 
     def check(self, arithmetic: str | None = None) -> None:
         """Raise Refusal unless the check gives the recorded verdict, on the named or the recorded arithmetic."""

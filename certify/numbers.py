@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -18,8 +19,8 @@ Number = int | float | str | Fraction | Decimal | fmpq
 End = Fraction | float  # a float only for -inf and inf
 
 MINUS_SIGNS = str.maketrans("−–‐‑", "----")
-_DECIMAL = re.compile(r"([+-]?)(?=\.?\d)(\d*)\.?(\d*)(?:[eE]([+-]?\d{1,9}))?", re.ASCII)
-_INFINITY = re.compile(r"([+-]?)(inf|infinity|∞)", re.IGNORECASE)
+_DECIMAL = re.compile(r"([+-]?)(?=\.?\d)(\d*+)\.?(\d*+)(?:[eE]([+-]?\d++))?", re.ASCII)  # no backtracking
+_INFINITY = re.compile(r"([+-]?)(inf|infinity|∞)", re.IGNORECASE | re.ASCII)
 
 
 def exact(value: Any) -> fmpq:
@@ -34,7 +35,7 @@ def exact(value: Any) -> fmpq:
         if not math.isfinite(value):
             raise InputError(f"{value} is not a finite number")
         if isinstance(value, np.floating):
-            return fmpq(*value.as_integer_ratio())
+            return binary_value(value)
         if float(f"{value:.{MAX_TYPED_FLOAT_DIGITS}g}") != value:
             raise InputError(
                 f"the float {value!r} has more than {MAX_TYPED_FLOAT_DIGITS} significant digits, so it was "
@@ -47,19 +48,28 @@ def exact(value: Any) -> fmpq:
         top, slash, bottom = text.translate(MINUS_SIGNS).partition("/")
         divisor = _decimal(bottom, text) if slash else fmpq(1)
         if divisor == 0:
-            raise InputError(f"{text!r} divides by zero")
+            raise InputError(f"{text[:40]!r} divides by zero")
         return _decimal(top, text) / divisor
     raise InputError(f"expected a real number (int, Fraction or str), not {type(value).__name__}")
+
+
+def binary_value(value: np.floating[Any]) -> fmpq:
+    """A processor that flushes subnormals takes them for 0, so they are read from their bits."""
+    if value == 0 and value.itemsize <= 8:
+        form = np.finfo(value.dtype)
+        negative, units = divmod(int.from_bytes(value.tobytes(), sys.byteorder), 2 ** (form.bits - 1))
+        return fmpq(-units if negative else units, 2 ** (form.nmant - form.minexp)) if units else fmpq(0)
+    return fmpq(*value.as_integer_ratio())
 
 
 def _decimal(part: str, whole_text: str) -> fmpq:
     match = _DECIMAL.fullmatch(part.strip())
     if match is None:
         raise InputError(f"{whole_text[:40]!r} is not a finite number such as 2, 0.1, 1e-3 or 5/3")
-    sign, whole, fraction, exponent = match.groups()
-    if len(whole + fraction) > MAX_DIGITS or abs(int(exponent or 0)) > MAX_DIGITS:
+    sign, whole, fraction, exponent = match.groups("0")
+    if len(whole + fraction) > MAX_DIGITS or len(exponent) > 10 or abs(int(exponent)) > MAX_DIGITS:
         raise InputError(f"{whole_text[:40]!r} is past the limit of {MAX_DIGITS} digits")
-    magnitude = fmpz(whole + fraction) * fmpq(10) ** (int(exponent or 0) - len(fraction))
+    magnitude = fmpz(whole + fraction) * fmpq(10) ** (int(exponent) - len(fraction))
     return -magnitude if sign == "-" else magnitude
 
 
@@ -96,7 +106,7 @@ def spell(value: fmpq | End | int) -> str:
     kept = digits.rstrip("0")
     if not kept:
         return "0"
-    number = Decimal((int(rational < 0), tuple(map(int, kept)), len(digits) - len(kept) - places))
+    number = Decimal(f"{'-' * (rational < 0)}{kept}e{len(digits) - len(kept) - places}")
     return format(number, "f" if -7 < number.adjusted() < 21 else "e")
 
 
@@ -115,8 +125,10 @@ class Enclosure(NamedTuple):
     @staticmethod
     def read(value: Any) -> "Enclosure":
         """From a pair of ends, the text "lo..hi", or one number."""
+        if isinstance(value, str) and "..." in value:
+            raise InputError(f"{value[:60]!r} can be read in two ways; write two dots, as in 0..5 or 0..0.5")
         ends = value.split("..") if isinstance(value, str) else value
-        if not isinstance(ends, list | tuple | np.ndarray):
+        if not isinstance(ends, list | tuple) and not (isinstance(ends, np.ndarray) and ends.ndim):
             ends = [ends]
         if len(ends) not in (1, 2):
             raise InputError(f"expected a number, or a range with two ends, not {str(value)[:60]}")
@@ -164,7 +176,7 @@ class Range(NamedTuple):
         """From a pair of ends or "lo..hi", both closed, or with brackets: "(lo..hi]"."""
         opening = closing = ""
         if isinstance(value, str):
-            match = re.fullmatch(r"\s*([(\[]?)(.*?)([)\]]?)\s*", value, re.DOTALL)
+            match = re.fullmatch(r"([(\[]?)(.*?)([)\]]?)", value.strip(), re.DOTALL)
             assert match is not None
             opening, value, closing = match.groups()
         lo, hi = Enclosure.read(value)
@@ -174,11 +186,7 @@ class Range(NamedTuple):
 
     def __contains__(self, value: object) -> bool:
         point = fraction(value)
-        return (
-            self.lo < point < self.hi
-            or (self.has_lo, point) == (True, self.lo)
-            or ((self.has_hi, point) == (True, self.hi))
-        )
+        return self.lo < point < self.hi or (self.has_lo and point == self.lo) or (self.has_hi and point == self.hi)
 
     def spelled(self, separator: str = "..") -> str:
         return f"{'(['[self.has_lo]}{spell(self.lo)}{separator}{spell(self.hi)}{')]'[self.has_hi]}"

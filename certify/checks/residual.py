@@ -69,7 +69,7 @@ def check(statement: ResidualStatement, witness: NoWitness, arithmetic: Interval
 
 
 def describe_point(function: StoredFunction, point: Sequence[str]) -> str:
-    return listing([f"{name} = {' '.join(text.split())}" for name, text in zip(function.variables, point, strict=True)])
+    return listing([f"{name} = {text}" for name, text in zip(function.variables, point, strict=True)])
 
 
 def describe(statement: ResidualStatement, verdict: Verdict) -> str:

@@ -128,12 +128,12 @@ def describe(statement: TrajectoryStatement, verdict: Verdict) -> str:
         return listing([f"{name} in {Enclosure.read(pair)}" for name, pair in zip(names, pairs, strict=True)])
 
     starts = [
-        " ".join((f"{name} = {lo}" if lo == hi else f"{name} in [{lo}, {hi}]").split())
+        f"{name} = {lo}" if lo == hi else f"{name} in [{lo}, {hi}]"
         for name, (lo, hi) in zip(names, statement.initial, strict=True)
     ]
     return (
         f"Let {describe_function(statement.field)}. Each solution of x' = f(x, {time}) that starts at {time} = 0 with "
-        f"{listing(starts)} exists until {time} = {' '.join(statement.until.split())}, and then has "
+        f"{listing(starts)} exists until {time} = {statement.until}, and then has "
         f"{within(statement.state)}. Throughout, it has {within(statement.range)}."
     )
 

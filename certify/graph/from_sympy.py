@@ -19,8 +19,6 @@ def convert(expression: Any, names: Mapping[str, Any]) -> Any:
 
     @functools.cache
     def walk(node: Any) -> Any:
-        if not isinstance(node, sympy.Basic):
-            return exact(node)
         if node.is_Symbol:
             if node.name not in names:
                 raise InputError(f"the symbol {node.name} is neither a variable nor a parameter")
@@ -28,7 +26,7 @@ def convert(expression: Any, names: Mapping[str, Any]) -> Any:
         if node.is_Rational:
             return fmpq(int(node.p), int(node.q))
         if node.is_Float:
-            return exact(float(node) if node._prec <= 53 else str(node))
+            return exact(float(node) if node._prec <= 53 and 1e-300 < abs(node) < 1e300 else str(node))
         if node is sympy.pi:
             return +tracing.pi
         if node is sympy.E:
@@ -45,7 +43,10 @@ def convert(expression: Any, names: Mapping[str, Any]) -> Any:
             return tracing.apply(_FUNCTIONS[node.func], walk(node.args[0]))
         raise InputError(f"sympy's {type(node).__name__} is not supported; docs/certify.md lists what is")
 
-    return walk(expression)
+    try:
+        return walk(expression) if isinstance(expression, sympy.Basic) else exact(expression)
+    except RecursionError:
+        raise InputError("the expression is nested too deeply; write it as a Python function") from None
 
 
 _FUNCTIONS = {getattr(sympy, "Abs" if name == "abs" else name): name for name in ELEMENTARY}

@@ -12,15 +12,18 @@ from certify.graph.tape import ELEMENTARY
 from certify.numbers import MINUS_SIGNS, exact
 from certify.support.errors import InputError
 
+MAX_LENGTH = 2**25  # characters
 MAX_NESTING = 150
 MAX_CONSTANT_BITS = 2**22
+MAX_TOTAL_BITS = 2**28  # of all the constants that one formula computes
 
 _FUNCTIONS = {name: name for name in ELEMENTARY} | {"ln": "log", "arctan": "atan", "Abs": "abs", "sgn": "sign"}
 _CONSTANTS = {"pi": lambda: +tracing.pi, "π": lambda: +tracing.pi, "e": lambda: tracing.apply("exp", 1)}
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _RAISED = str.maketrans(_SUPERSCRIPTS, "0123456789-")
 _LOOK_ALIKES = MINUS_SIGNS | str.maketrans("×·⋅∗÷", "****/")
-_NAME = rf"[^\W\d{_SUPERSCRIPTS}][^\W{_SUPERSCRIPTS}]*"
+_NOT_IN_NAMES = rf"\W{_SUPERSCRIPTS}¼-¾⅐-⅟\u115f\u1160\u3164\uffa0"  # the last four are letters that show as blanks
+_NAME = rf"[^\d{_NOT_IN_NAMES}][^{_NOT_IN_NAMES}]*"
 _TOKEN = re.compile(rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|{_NAME}|\*\*|⁻?[{_SUPERSCRIPTS[:-1]}]+|\S")
 
 
@@ -50,9 +53,11 @@ def parse(text: str, names: Mapping[str, Any], *, equation: bool = False) -> Any
 
 class _Parser:
     def __init__(self, text: str, names: Mapping[str, Any]) -> None:
+        if len(text) > MAX_LENGTH:
+            raise InputError(f"column {MAX_LENGTH + 1}: the formula is past the limit of {MAX_LENGTH} characters")
         self.text, self.names = text, names
         self.tokens = [*_TOKEN.findall(text.translate(_LOOK_ALIKES)), ""]
-        self.position = self.depth = 0
+        self.position = self.depth = self.bits = 0
         self.numbers: dict[str, fmpq] = {}
 
     def fail(self, cause: str, position: int | None = None) -> NoReturn:
@@ -68,9 +73,9 @@ class _Parser:
         return found
 
     def expect(self, wanted: str) -> None:
-        token, before = self.tokens[self.position], self.tokens[self.position - 1]
         if self.accept(wanted):
             return
+        token, before = self.tokens[self.position][:40], self.tokens[self.position - 1][-40:]
         if token == "(" or is_name(token) or (token[:1].isdigit() and not before[-1].isdigit()):
             self.fail(f"an operator is missing; for a product, write {before}*{token}")
         if token == ",":
@@ -80,8 +85,10 @@ class _Parser:
     def sum(self) -> Any:
         value = self.product()
         while (operator := self.tokens[self.position]) in ("+", "-"):
-            self.position += 1
+            start = self.position = self.position + 1
             value = value + self.product() if operator == "+" else value - self.product()
+            if isinstance(value, fmpq):
+                self.limit(value.height_bits(), start)
         return value
 
     def product(self) -> Any:
@@ -99,6 +106,19 @@ class _Parser:
     def limit(self, bits: Any, position: int) -> None:
         if bits > MAX_CONSTANT_BITS:
             self.fail(f"this constant is past the limit of {MAX_CONSTANT_BITS} bits", position)
+        self.bits += bits
+        if self.bits > MAX_TOTAL_BITS:
+            self.fail(f"the formula's constants are together past the limit of {MAX_TOTAL_BITS} bits", position)
+
+    def number(self, position: int) -> fmpq:
+        token = self.tokens[position]
+        if token not in self.numbers:
+            try:
+                self.numbers[token] = exact(token.translate(_RAISED))
+            except InputError as error:
+                self.fail(str(error), position)
+            self.limit(self.numbers[token].height_bits(), position)
+        return self.numbers[token]
 
     def factor(self) -> Any:
         """A signed power. The sign binds last, so -x^2 is -(x^2), and a^b^c is a^(b^c)."""
@@ -117,7 +137,7 @@ class _Parser:
                 value = self.power(value, self.factor(), start)
             elif token and token[-1] in _SUPERSCRIPTS[:-1]:
                 self.position += 1
-                value = self.power(value, exact(token.translate(_RAISED)), start)
+                value = self.power(value, self.number(start), start)
         self.depth -= 1
         return value
 
@@ -140,10 +160,8 @@ class _Parser:
         called = self.tokens[self.position] == "("
         if token in self.names and not (called and token in _FUNCTIONS):
             return self.names[token]
-        if token in self.numbers:
-            return self.numbers[token]
         if token[0] in "0123456789." and token != ".":
-            return self.numbers.setdefault(token, exact(token))
+            return self.number(start)
         if token == "(":
             value = self.sum()
             self.expect(")")
@@ -157,6 +175,6 @@ class _Parser:
         if not is_name(token):
             self.fail(f"unexpected {token!r}", start)
         known = [*_FUNCTIONS] if called else [*self.names, "pi"]
-        close = difflib.get_close_matches(token, known, 1)
+        close = difflib.get_close_matches(token[:40], known, 1)
         advice = f"did you mean {close[0]}?" if close else f"the known ones are {', '.join(known[:20])}"
-        self.fail(f"unknown {'function' if called else 'name'} {token!r}; {advice}", start)
+        self.fail(f"unknown {'function' if called else 'name'} {token[:40]!r}; {advice}", start)

@@ -26,6 +26,17 @@ class StoredGraph(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
     binary: bool = False
 
 
+# How many operands each operation takes, and the one other key that it may have.
+_FORMS = dict.fromkeys((*ELEMENTARY, "reciprocal"), (1, "")) | {
+    "rational": (0, "rationals"),
+    "double": (0, "doubles"),
+    "dot": (2, "starts"),
+    "matmul": (2, "inner"),
+    "power": (1, "exponent"),
+    "pow": (2, ""),
+}
+
+
 def store(graph: Graph) -> StoredGraph:
     renamed = np.arange(graph.size)
     free = FIRST_INPUT + graph.inputs
@@ -67,9 +78,10 @@ def _written(numbers: list[int], tape: Tape) -> Registers:
 
 
 def _record(step: StoredStep, tape: Tape) -> None:
-    arities = {"rational": 0, "double": 0, "dot": 2, "matmul": 2, "pow": 2, "power": 1, "reciprocal": 1}
-    arity = 1 if step.op in ELEMENTARY else arities.get(step.op)
+    arity, key = _FORMS.get(step.op, (None, ""))
     _require(arity == len(step.operands), f"no operation {step.op!r} takes {len(step.operands)} operands")
+    given = {name for _, name in _FORMS.values() if name and getattr(step, name) not in (None, [])}
+    _require(given <= {key}, f"the operation {step.op} has a key that it does not read")
     operands = [_written(operand, tape) for operand in step.operands]
     if step.op == "rational":
         tape.array(step.op, len(step.rationals), data=[exact(text) for text in step.rationals])

@@ -52,6 +52,26 @@ def test_rounding_is_outward_and_slight(lo, width):
 def test_ranges_know_their_ends():
     assert [x in Range.read("(0..1]") for x in (0, "1/2", 1, 2)] == [False, True, True, False]
     assert Range.read("1..inf") == (1, math.inf, True, False)
-    for empty in ("1..0", "1..1", "inf..inf", "1..2..3"):
+    for empty in ("1..0", "1..1", "inf..inf", "1..2..3", "-1...1"):
         with pytest.raises(InputError):
             Range.read(empty)
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32, np.float16])
+def test_subnormals_are_read_while_the_processor_flushes_them(kind):
+    import torch
+
+    values = np.finfo(kind).smallest_subnormal * np.array([1, -5, 0, -0.0], kind)
+    meant = [Fraction(float(value)) for value in values]
+    torch.set_flush_denormal(True)
+    try:
+        assert list(map(fraction, values)) == meant
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@pytest.mark.parametrize("read", [fraction, Range.read])
+@pytest.mark.parametrize("text", ["1" * 10**6 + "x", "1" + " " * 10**6 + "x"], ids=["digits", "spaces"])
+def test_long_junk_is_refused_without_backtracking(read, text):
+    with pytest.raises(InputError):
+        read(text)

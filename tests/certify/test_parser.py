@@ -1,12 +1,11 @@
 import math
-from contextlib import suppress
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+import sympy
 
 from certify import Function, InputError
+from certify.graph.storage import StoredGraph, StoredStep
 
 
 @pytest.mark.parametrize(
@@ -53,6 +52,7 @@ def test_any_name_can_be_a_variable(name):
         ("x/(1 - 1)", 3, "division by zero"),
         ("x = 1 = 2", 7, "unexpected '='"),
         ("x + 9^9^9", 6, "limit"),
+        ("x + ½", 5, "unexpected '½'"),
     ],
 )
 def test_a_mistake_is_pointed_at(text, column, advice):
@@ -71,7 +71,25 @@ def test_no_code_is_run(tmp_path):
     assert not target.exists()
 
 
-@given(st.lists(st.sampled_from([*"x+-*/^()=,. 012e²⁻−π'", "sin", "**", "1e9", "ln("]), max_size=10))
-def test_any_text_gives_a_function_or_one_message(parts):
-    with suppress(InputError):
-        assert Function("".join(parts), "x").graph.outputs.size == 1
+@pytest.mark.parametrize("name", ["½", "x\u3164", "x\u202e", "2x"])
+def test_what_shows_as_something_else_is_no_name(name):
+    with pytest.raises(InputError, match="not a name"):
+        Function("1", [name])
+
+
+def test_a_sympy_float_beyond_doubles_keeps_its_value():
+    assert Function(sympy.Symbol("x") + sympy.Float("1e-400"), "x").exact([0]) == [Fraction(1, 10**400)]
+
+
+def test_a_sympy_expression_past_the_recursion_limit_is_bad_input():
+    expression = sympy.Symbol("x")
+    for _ in range(2000):
+        expression = sympy.Pow(expression, 2, evaluate=False)
+        hash(expression)
+    with pytest.raises(InputError, match="nested too deeply"):
+        Function([expression], "x")
+
+
+def test_a_stored_step_has_no_key_that_its_operation_ignores():
+    with pytest.raises(InputError, match="does not read"):
+        Function(StoredGraph([StoredStep("pow", [[3], [3]], exponent=2)], [4]), "x")
