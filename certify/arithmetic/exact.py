@@ -9,6 +9,7 @@ from flint import fmpq
 from certify.arithmetic.base import Arithmetic, Evaluation, Regularity, Values, regularity_by_domain, regularity_of_pow
 from certify.arithmetic.symbolic import MAX_ATOMS, MAX_BITS, Field, Ratio, too_large
 from certify.graph.tape import Graph, Registers
+from certify.numbers import binary_value
 
 _AT_ZERO = {"exp": 1, "cos": 1, "cosh": 1, "sin": 0, "tan": 0, "atan": 0, "sinh": 0, "tanh": 0, "erf": 0}
 _ENTIRE = _AT_ZERO.keys() - {"tan"}
@@ -33,12 +34,12 @@ class Exact(Arithmetic):
         return objects(values)
 
     def doubles(self, values: Any) -> Values:
-        return objects([fmpq(*value.as_integer_ratio()) for value in values.tolist()])
+        return objects(list(map(binary_value, values)))
 
     def dot(self, a: Values, b: Values, starts: Registers | None = None) -> Values:
         products = a * b
         _limit_bits(products, 1)
-        return products if starts is None else np.add.reduceat(products, starts)
+        return products if starts is None else np.frompyfunc(_add, 2, 1).reduceat(products, starts)
 
     def matmul(self, a: Values, b: Values) -> Values:
         product = a @ b
@@ -89,6 +90,14 @@ class Exact(Arithmetic):
         return self.field.atom("pow", base, exponent)
 
 
+def _add(a: Any, b: Any) -> Any:
+    """Unlike denominators multiply, so a long sum is stopped as it grows."""
+    total = a + b
+    _limit_bits([total], 1)
+    return total
+
+
 def _limit_bits(values: Values, factor: int) -> None:
-    if any(isinstance(value, fmpq) and value.height_bits() * factor > MAX_BITS for value in values):
-        raise too_large(f"{MAX_BITS} bits")
+    for value in values:
+        if isinstance(value, fmpq) and value.height_bits() * factor > MAX_BITS:
+            raise too_large(f"{MAX_BITS} bits")

@@ -7,7 +7,7 @@ needs independent atoms, and is used only where there are none.
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
@@ -17,7 +17,9 @@ from certify.results import Refusal
 MAX_ATOMS = 256
 MAX_DEGREE = 2_000
 MAX_TERMS = 1_000_000
-MAX_BITS = 2**24
+MAX_BITS = 2**24  # of one number
+MAX_TOTAL_BITS = 2**32  # of one polynomial
+_MAX_NAME = 2_000  # characters; an atom's name holds those of its arguments, so nesting multiplies their length
 
 
 def too_large(what: str) -> Refusal:
@@ -44,7 +46,8 @@ class Field:
                 raise too_large(f"{self.max_atoms} irrational terms")
             index = self._indices[key] = len(self.names)
             self.atoms[index] = (op, arguments)
-            self.names.append(f"{op}({', '.join(map(str, arguments))})")
+            inside = ", ".join(map(str, arguments)) if len(key) <= _MAX_NAME else key
+            self.names.append(f"{op}({inside if len(inside) <= _MAX_NAME else '...'})")
             self.context = fmpq_mpoly_ctx.get(("g", len(self.names)), "lex")
         return self.generator(self._indices[key])
 
@@ -92,22 +95,31 @@ class Field:
 
 
 def _times(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
-    _limit([int(i + j) for i, j in zip(a.degrees(), b.degrees(), strict=True)], len(a) * len(b))
+    degrees = [int(i + j) for i, j in zip(a.degrees(), b.degrees(), strict=True)]
+    _limit(degrees, lambda: len(a) * len(b), _bits(a) + _bits(b))
     return a * b
 
 
 def _raised(a: fmpq_mpoly, exponent: int) -> fmpq_mpoly:
-    _limit([int(degree) * exponent for degree in a.degrees()], math.comb(len(a) + exponent - 1, exponent))
-    if exponent * max(c.height_bits() for c in a.coeffs()) > MAX_BITS:
-        raise too_large(f"{MAX_BITS} bits")
+    degrees = [int(degree) * exponent for degree in a.degrees()]
+    _limit(degrees, lambda: math.comb(len(a) + exponent - 1, exponent), exponent * _bits(a))
     return a**exponent
 
 
-def _limit(degrees: list[int], terms: int) -> None:
+def _bits(a: fmpq_mpoly) -> int:
+    """About the size of the sum of the coefficients."""
+    return max(map(fmpq.height_bits, a.coeffs()), default=0) + (len(a) - 1).bit_length()
+
+
+def _limit(degrees: list[int], count_terms: Callable[[], int], bits: int) -> None:
+    """Refuse a product before it is made. Even counting its terms is slow if the degree is absurd."""
     if max(degrees) > MAX_DEGREE:
         raise too_large(f"degree {MAX_DEGREE}")
-    if terms > MAX_TERMS and math.prod(degree + 1 for degree in degrees) > MAX_TERMS:
+    terms = min(count_terms(), math.prod(degree + 1 for degree in degrees))
+    if terms > MAX_TERMS:
         raise too_large(f"{MAX_TERMS} terms")
+    if bits > MAX_BITS or terms * bits > MAX_TOTAL_BITS:
+        raise too_large(f"{MAX_BITS} bits in a number, or {MAX_TOTAL_BITS} in a polynomial")
 
 
 class Ratio:

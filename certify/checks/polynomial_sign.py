@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -14,13 +14,22 @@ from certify.arithmetic.arb import Arb
 from certify.numbers import Enclosure, Range, exact, fraction
 from certify.results import Refusal
 
-_WORK_LIMIT = 3_000_000  # multiplications of coefficients
+MAX_ROOT_PRECISION = 2**14
+MAX_VALUE_BITS = 2**22  # a factor's degree times the size of its range's ends
+_WORK_LIMIT = 3_000_000  # multiplications of coefficients, over all cells
+_MAX_FIRST_CELL = 30 * _WORK_LIMIT  # one cell is tried even past that limit
 CHANGES = 0
 
 
 class Behaviour(NamedTuple):
     sign: int  # 1 or -1 away from its zeros, or CHANGES
     vanishes: bool
+
+
+def rising_precisions(first: int) -> Iterator[int]:
+    while first <= MAX_ROOT_PRECISION:
+        yield first
+        first *= 2
 
 
 def complex_roots(polynomial: fmpq_poly, precision: int) -> list[tuple[Enclosure, Enclosure]]:
@@ -32,6 +41,8 @@ def complex_roots(polynomial: fmpq_poly, precision: int) -> list[tuple[Enclosure
 
     def parts(root: acb) -> tuple[Enclosure, Enclosure]:
         real, imag = (Enclosure(ends.end(x.lower(), False), ends.end(x.upper(), True)) for x in (root.real, root.imag))
+        if not (real.is_bounded() and imag.is_bounded()):
+            raise Refusal("too-large", "a root is too large to write down; rescale the problem")
         return real, imag
 
     with ctx.workprec(precision):
@@ -46,17 +57,20 @@ def used_variables(polynomial: fmpq_mpoly) -> list[int]:
 def real_roots(polynomial: fmpq_mpoly, span: Range, precision: int = 128) -> list[Enclosure]:
     """The roots in `span`, in order, of an irreducible polynomial that uses one variable."""
     coefficients = _coefficients(polynomial, used_variables(polynomial))
-    while True:
-        roots = [real for real, imag in complex_roots(fmpq_poly(list(coefficients)), precision) if imag == (0, 0)]
+    for bits in rising_precisions(precision):
+        roots = [real for real, imag in complex_roots(fmpq_poly(list(coefficients)), bits) if imag == (0, 0)]
         # Above degree 1 no root is rational, so enough precision parts each from the ends.
         if all(root.lo == root.hi or not (span.lo in root or span.hi in root) for root in roots):
             return sorted(root for root in roots if root.lo in span)
-        precision *= 2
+    raise Refusal("too-large", f"{MAX_ROOT_PRECISION} bits do not part a root from an end of the range; move that end")
 
 
 def behaviour(polynomial: fmpq_mpoly, spans: Sequence[Range]) -> Behaviour:
     """Complete in one variable, where each root is simple. In more, it may refuse."""
     used = used_variables(polynomial)
+    sizes = [max(1 if isinstance(end, float) else exact(end).height_bits() for end in span[:2]) for span in spans]
+    if sum(polynomial.degrees()[i] * sizes[i] for i in used) > MAX_VALUE_BITS:
+        raise Refusal("too-large", "the ends of a range have too many digits for this degree; round them")
     if len(used) > 1:
         return _subdivide(_coefficients(polynomial, used), [spans[i] for i in used])
     span = spans[used[0]]
@@ -68,7 +82,7 @@ def behaviour(polynomial: fmpq_mpoly, spans: Sequence[Range]) -> Behaviour:
 
 def _coefficients(polynomial: fmpq_mpoly, used: list[int]) -> Any:
     shape = [int(polynomial.degrees()[i]) + 1 for i in used]
-    if math.prod(shape) > _WORK_LIMIT:
+    if math.prod(shape) > _WORK_LIMIT or math.prod(shape) * sum(shape) > _MAX_FIRST_CELL:
         raise Refusal("too-large", "a factor has too many variables for its degree; fix some of them")
     table = np.full(shape, fmpq(0), object)
     for powers, coefficient in zip(polynomial.monoms(), polynomial.coeffs(), strict=True):

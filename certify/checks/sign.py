@@ -11,7 +11,7 @@ from certify.arithmetic.base import Regularity
 from certify.arithmetic.exact import Exact
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, NoWitness, Pair, Record, listing
-from certify.checks.polynomial_sign import CHANGES, Behaviour, behaviour, real_roots, used_variables
+from certify.checks.polynomial_sign import CHANGES, Behaviour, behaviour, real_roots, rising_precisions, used_variables
 from certify.function import Function, StoredFunction, describe_function
 from certify.numbers import Enclosure, Range
 from certify.results import Refusal, Verdict, require
@@ -19,7 +19,6 @@ from certify.support.errors import InputError
 
 Sign = Literal["positive", "nonnegative", "zero", "nonpositive", "negative", "mixed"]
 _IMPLIED = {"positive": {"nonnegative"}, "negative": {"nonpositive"}, "zero": {"nonnegative", "nonpositive"}}
-_MAX_ROOT_PRECISION = 2**14
 
 
 class Place(Record):
@@ -58,9 +57,7 @@ def sign_table(value: Any, arithmetic: Exact, spans: Sequence[Range]) -> SignTab
     An exponential counts as one more positive variable, and a factor with one must be shown never to vanish.
     """
     field = arithmetic.field
-    operations = {op for op, _ in field.atoms.values()} - {"exp"} | {op for op, _ in arithmetic.conditions} - {
-        "reciprocal"
-    }
+    operations = {op for op, _ in (*field.atoms.values(), *arithmetic.conditions)} - {"exp", "reciprocal"}
     if operations:
         raise Refusal(
             "not-rational", f"the function has {min(operations)} in it, and this check is for rational functions"
@@ -140,14 +137,12 @@ def _check_places(stated: list[Place], found: list[Factor], arithmetic: Exact, s
 
 
 def _check_roots(stated: list[Enclosure], factor: fmpq_mpoly, span: Range) -> None:
-    precision = 256
-    while True:
+    for precision in rising_precisions(256):
         roots = real_roots(factor, span, precision)
         require(len(roots) == len(stated) and all(map(Enclosure.meets, stated, roots)), "a root is misplaced")
         if all(map(Enclosure.covers, stated, roots)):
             return
-        precision *= 2
-        require(precision <= _MAX_ROOT_PRECISION, "a root is too near the end of its stated bounds")
+    require(False, "a root is too near the end of its stated bounds")
 
 
 def check(statement: SignStatement, witness: NoWitness, _: Intervals) -> Verdict:
@@ -160,7 +155,7 @@ def check(statement: SignStatement, witness: NoWitness, _: Intervals) -> Verdict
 
 
 def _where(place: Place, variables: list[str]) -> str:
-    factor = " ".join(place.factor.split())
+    factor = place.factor
     if place.at is None:
         return f"{factor} = 0"
     polynomial = Exact(variables).run_on_variables(Function(factor, variables).graph).values[0].top

@@ -4,17 +4,19 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq_mat
+from flint import fmpq_mat, fmpz
 
 from certify.arithmetic.base import Values
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, Pair, Record, listing
-from certify.checks.polynomial_sign import complex_roots
+from certify.checks.polynomial_sign import complex_roots, rising_precisions
 from certify.checks.root import check_invertible
 from certify.numbers import Enclosure, End, exact, fraction
-from certify.results import Verdict, require
+from certify.results import Refusal, Verdict, require
 
-MAX_ROOT_PRECISION = 2**14
+MAX_SIZE = 1_000
+MAX_EXACT_SIZE = 300
+MAX_EXACT_BITS = 2**22  # the size times the bits of an entry, over a common denominator
 
 
 class StoredEigenvalue(Record):
@@ -79,11 +81,14 @@ def overlaps(rectangles: Sequence[Eigenvalue]) -> Iterator[tuple[int, int]]:
 
 def exact_eigenvalues(matrix: fmpq_mat) -> Iterator[list[Eigenvalue]]:
     """The distinct roots of the characteristic polynomial, with their multiplicities, ever more tightly."""
+    common = fmpz(1)
+    for entry in matrix.entries():
+        common = common.lcm(entry.q)
+        if matrix.nrows() * (entry * common).height_bits() > MAX_EXACT_BITS:
+            raise Refusal("too-large", "the entries have too many digits for exact eigenvalues; give them as ranges")
     factors = matrix.charpoly().factor()[1]
-    precision = 128
-    while precision <= MAX_ROOT_PRECISION:
+    for precision in rising_precisions(128):
         yield [Eigenvalue(*root, int(k)) for factor, k in factors for root in complex_roots(factor, precision)]
-        precision *= 2
 
 
 def gershgorin_squares(matrix: Values, basis: Basis, arithmetic: Intervals) -> list[Eigenvalue]:
@@ -167,6 +172,9 @@ def check_grouped(matrix: Values, stated: Sequence[Eigenvalue], basis: Basis | N
 def check(statement: SpectrumStatement, witness: SpectrumWitness, arithmetic: Intervals) -> Verdict:
     size = len(statement.matrix)
     require(size > 0 and all(len(row) == size for row in statement.matrix), "the matrix is not square")
+    most = MAX_SIZE if statement.grouped else MAX_EXACT_SIZE
+    require(size <= most, f"the matrix is past the limit of {most} rows")
+    require(len(statement.eigenvalues) <= size, "there are more eigenvalues than rows")
     stated = [Eigenvalue.load(item) for item in statement.eigenvalues]
     if statement.grouped:
         entries = arithmetic.from_enclosures([Enclosure.read(entry) for row in statement.matrix for entry in row])
@@ -187,7 +195,7 @@ def describe(statement: SpectrumStatement, verdict: Verdict) -> str:
     name = f"{size} x {size} matrix " + (f"({shown})" if 0 < len(shown) < 300 else "in the file")
     ranged = any(not isinstance(entry, str) or ".." in entry for row in statement.matrix for entry in row)
     subject = f"Each real matrix within the {name}" if ranged else f"The {name}"
-    binary = ", with floats read as their binary values," * statement.binary
+    binary = " (each number exactly as written, from floats read as their binary values)" * statement.binary
     return f"{subject}{binary} has {describe_eigenvalues(statement.eigenvalues, statement.grouped)}."
 
 

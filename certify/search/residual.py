@@ -16,8 +16,9 @@ from certify.certificates import NoWitness, Pair
 from certify.checks.residual import KIND, ResidualStatement, at_point
 from certify.function import constant_text, name_point
 from certify.graph.tape import Graph
-from certify.numbers import Enclosure, spell
+from certify.numbers import MAX_DIGITS, Enclosure, End, spell
 from certify.results import Refusal, Result, conclude
+from certify.support.errors import InputError
 
 
 @dataclass(kw_only=True)
@@ -30,10 +31,23 @@ class ResidualResult(Result):
 
 def padded(enclosure: Enclosure) -> Enclosure:
     """With room for another machine's rounding, and short decimal ends."""
-    if not enclosure.is_bounded():
-        return enclosure
-    width = enclosure.hi - enclosure.lo
-    return Enclosure(enclosure.lo - width, enclosure.hi + width).rounded()
+    lo, hi = enclosure
+    if enclosure.is_bounded():
+        return Enclosure(lo - (hi - lo), hi + (hi - lo)).rounded()
+    return Enclosure(_around(lo).lo, _around(hi).hi)
+
+
+def _around(end: End) -> Enclosure:
+    room = 0 if isinstance(end, float) else abs(end) / 1000
+    return Enclosure(end - room, end + room).rounded()
+
+
+def _written(value: Any) -> Pair | None:
+    """A rational as a certificate states it, or None for any value that a certificate cannot hold."""
+    if isinstance(value, fmpq) and value.height_bits() < 7 * MAX_DIGITS:
+        with suppress(InputError):
+            return Enclosure.read(spell(value)).spelled()
+    return None
 
 
 def _enclosed(graph: Graph, rungs: Sequence[Intervals]) -> Iterator[tuple[list[Enclosure], Regularity, Intervals]]:
@@ -47,7 +61,10 @@ def find_residual(graph: Graph, rungs: Sequence[Intervals]) -> tuple[list[Pair] 
     """The best statement for `check_residual`, and the arithmetic to check it on (None: exact)."""
     with suppress(Refusal):
         values, regularity = Exact(max_atoms=0).run(graph, objects([]))
-        return None if regularity == Regularity.UNDEFINED else [(spell(v), spell(v)) for v in values.flat], None
+        if regularity == Regularity.UNDEFINED:
+            return None, None
+        if len(stated := [pair for value in values.flat if (pair := _written(value))]) == values.size:
+            return stated, None
     # Symbols can be slow, so they wait until no enclosure has been able to tell the value from 0.
     for enclosures, regularity, arithmetic in _enclosed(graph, rungs):
         stated = [enclosure.spelled() for enclosure in enclosures]
@@ -59,9 +76,7 @@ def find_residual(graph: Graph, rungs: Sequence[Intervals]) -> tuple[list[Pair] 
         values, regularity = Exact().run(graph, objects([]))
         if regularity == Regularity.UNDEFINED:
             return None, arithmetic
-        stated = [
-            (spell(v), spell(v)) if isinstance(v, fmpq) else pair for v, pair in zip(values.flat, stated, strict=True)
-        ]
+        stated = [_written(value) or pair for value, pair in zip(values.flat, stated, strict=True)]
     return stated, arithmetic
 
 

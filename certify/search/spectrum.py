@@ -15,6 +15,8 @@ from certify.arithmetic.choice import intervals
 from certify.arithmetic.intervals import Intervals
 from certify.checks.spectrum import (
     KIND,
+    MAX_EXACT_SIZE,
+    MAX_SIZE,
     Basis,
     Eigenvalue,
     SpectrumStatement,
@@ -30,8 +32,6 @@ from certify.search.residual import padded
 from certify.support.errors import InputError
 from certify.support.tables import read_matrix
 
-MAX_SIZE = 1_000
-MAX_EXACT_SIZE = 300
 _ALWAYS_EXACT_SIZE = 40
 _NUDGES = (0.0, 1e-15, 1e-13, 1e-10, 1e-7, 1e-4, 1e-2)
 
@@ -78,7 +78,7 @@ def _basis(matrix: Any) -> Basis:
 
 def _merge(squares: list[Eigenvalue], resolution: Fraction | None) -> list[Eigenvalue]:
     def widened(part: Enclosure) -> Enclosure:
-        room = (part.hi - part.lo) / 8 + (resolution or 0) / 1000
+        room = (part.hi - part.lo) / 8 + (resolution or Fraction(0)) / 1000
         return Enclosure(part.lo - room, part.hi + room).rounded(resolution)
 
     def hull(a: Enclosure, b: Enclosure) -> Enclosure:
