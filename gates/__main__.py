@@ -92,10 +92,12 @@ def list_claims(claims: str | None, as_json: bool) -> None:
 @commands.command()
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True)
 @click.option("--arithmetic", type=click.Choice(["fast", "arb"]), help="[default: the one that each file records]")
+@click.option("--timeout", type=float, metavar="SECONDS", help="The limit for each file.  [default: 1800]")
+@click.option("--memory", type=float, metavar="GIB", help="The limit for each file.  [default: 4]")
 @json_option
-def verify(paths: tuple[str, ...], arithmetic: str | None, as_json: bool) -> None:
+def verify(paths: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Check certificates again, from the files alone. A folder means its *.cert.json files."""
-    results = gates.verify(*paths, arithmetic=arithmetic)
+    results = gates.verify(*paths, **{name: value for name, value in options.items() if value is not None})
     statuses = {result.status for result in results}
     status = Exit.FAILED if "rejected" in statuses else Exit.UNDECIDED if "undecided" in statuses else Exit.OK
     summary = f"{sum(result.accepted for result in results)} of {len(results)} accepted."
