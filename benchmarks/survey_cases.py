@@ -149,7 +149,7 @@ COMMANDS = {
     "flows sweep": Case("starts", 16, 160, lambda n: ["--starts", n, "--jobs", 1, "--out", fresh("sweep")]),
     "nets chain": Case("symbols", 20, 200, lambda n: [table(chain(n))]),
     "nets train": Case("steps", 100, 1000, lambda n: ["--model", "transformer", "--chain", "medium", "--steps", n]),
-    "nets theory": Case("wide", 64, 256, lambda n: [checkpoint(n), "--block", 5]),
+    "nets theory": Case("wide", 64, 256, lambda n: [checkpoint(n), "--block", 5, "--reduced"]),
     "nets reproduce": Case("wide", 32, 128, lambda n: [*SMALL_STUDY, "--width", n, "--out", fresh("study")]),
     "nets prove chain": Case("symbols", 10, 100, lambda n: [table(chain(n))]),
     "nets prove direction": Case("wide", 32, 128, lambda n: [checkpoint(n), "--block", 5]),

@@ -5,7 +5,7 @@ from certify.support.lazy import lazy_names
 # glibc hands each large temporary array back to the system, to be faulted in again, until it has freed a larger one.
 bytes(2**24)
 
-__getattr__, __all__ = lazy_names(
+__getattr__, __dir__, __all__ = lazy_names(
     __name__,
     {
         "search.root": "prove_root",

@@ -1,6 +1,5 @@
 """The three verdicts, and what a proving call returns."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 from certify.support.errors import InputError
+from certify.support.lazy import working_time
 
 if TYPE_CHECKING:
     from certify.certificates import Certificate
@@ -93,10 +93,10 @@ R = TypeVar("R", bound=Result)
 
 def conclude(result_type: type[R], search_and_check: Callable[[], R], **when_undecided: Any) -> R:
     """Time a proof, and turn a refusal into the verdict undecided. Other exceptions are errors, and pass."""
-    started = time.process_time()
+    started = working_time()
     try:
         result = search_and_check()
     except Refusal as refusal:
         result = result_type.undecided(refusal, **when_undecided)
-    result.seconds = time.process_time() - started
+    result.seconds = working_time() - started
     return result

@@ -50,9 +50,7 @@ def _gather_heads(command: Command) -> Command:
 
 attention_options = stacked(
     kernel_options,
-    click.option(
-        "--unnormalised", is_flag=True, help="Divide by the number of tokens, not by each row's total weight."
-    ),
+    click.option("--unnormalised", is_flag=True, help="Divide by the total mass, not by each row's total weight."),
     click.option("--causal", is_flag=True, help="Token i attends only to tokens 0 to i."),
     *(
         click.option(f"--{part}", multiple=True, metavar="MATRIX.csv", help="Once for each head.")

@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from nets.training import train as train
     from nets.training import untrained as untrained
 
-__getattr__, __all__ = lazy_names(
+__getattr__, __dir__, __all__ = lazy_names(
     __name__,
     {
         "bayes": "bayes_loss",

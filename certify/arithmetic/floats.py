@@ -9,13 +9,12 @@ from flint import fmpq
 from certify.arithmetic.base import Arithmetic, Evaluation, Regularity, Values
 from certify.graph.tape import Graph, Registers
 from certify.numbers import nearest_float
+from certify.support.lazy import imported
 
 
 def float_function(namespace: Any, op: str) -> Callable[..., Any]:
     if op == "erf" and namespace is np:
-        from scipy.special import erf
-
-        return erf
+        return imported("scipy.special").erf
     return getattr(namespace, op)
 
 

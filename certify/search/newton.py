@@ -1,6 +1,7 @@
 """Damped Newton iteration, in floats or on Arb's midpoints."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ from flint import ctx
 from certify.arithmetic.floats import Floats
 from certify.arithmetic.intervals import Intervals
 from certify.function import Function
+from certify.support.lazy import imported
 
+_MOST_INVERTED = 64  # rows; so that small problems need not import scipy
 _MAX_HALVINGS = 30
 _KEEP_JACOBIAN_BELOW = 1 / 30  # while each step shrinks by this factor, a new Jacobian is not worth its cost
 
@@ -25,9 +28,12 @@ class _OnFloats:
         return Floats().run(self.function.graph, np.append(x, self.middles)).values.ravel()
 
     def solver(self, x: Any) -> Any:
-        from scipy.linalg import lapack
-
         jacobian = Floats().run(self.function.jacobian_graph, np.append(x, self.middles)).values[:, 1:]
+        if len(x) <= _MOST_INVERTED:
+            with suppress(np.linalg.LinAlgError):
+                return np.linalg.inv(jacobian).dot
+            return None
+        lapack = imported("scipy.linalg.lapack")
         factors, pivots, singular = lapack.dgetrf(jacobian)
         return None if singular else lambda values: lapack.dgetrs(factors, pivots, values)[0]
 

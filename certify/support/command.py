@@ -2,6 +2,7 @@
 
 import errno
 import functools
+import gc
 import io
 import json
 import os
@@ -113,6 +114,7 @@ def main(group: click.Group, program: str) -> NoReturn:
             stream.flush()
         except OSError:  # Python would try again as it exits, and put its own status in place of ours
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    gc.freeze()  # collecting the libraries' objects on the way out would take a tenth of a second
     sys.exit(status)
 
 

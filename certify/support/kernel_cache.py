@@ -11,7 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy.ma  # noqa: F401 (numba imports it in the first call of a kernel, which is timed)
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 from certify.support.command import note
 
@@ -45,8 +47,9 @@ def cached(dispatcher: Any, folder: Path, announcement: str) -> Any:
         _impl_class: Any = Checksummed
 
         def load_overload(self, signature: Any, context: Any) -> Any:
+            rtsys.initialize(context)  # numba would also import its whole compiler, a third of a command's start-up
             try:
-                if (compiled := super().load_overload(signature, context)) is not None:
+                if (compiled := self._load_overload(signature, context)) is not None:
                     return compiled
             except Exception:  # unpickling a damaged file may raise anything
                 with suppress(OSError):

@@ -17,6 +17,7 @@ from certify.results import Refusal, Result, Verdict, conclude
 from certify.search.stepping import Effort, Journey, choose_method
 from certify.search.trajectory import DEFAULT_TIMEOUT, choose_arithmetic, cover, stopped
 from certify.support.errors import InputError
+from certify.support.lazy import imported
 from flows.checks.fate import KIND, Clusters, FateStatement, FateWitness, Trapped, check_trapped, motion_of
 from flows.checks.motion import Motion, Starts
 from flows.model import Model
@@ -67,8 +68,7 @@ def _cap_centres(motion: Motion, last: Values) -> list[list[str]]:
 
 def _nearest_to_origin(points: Any) -> list[str]:
     """The point of the tokens' convex hull; it lies along the axis of their smallest cap."""
-    from scipy.optimize import nnls
-
+    nnls = imported("scipy.optimize").nnls
     weights = nnls(np.vstack([points.T, np.ones(len(points))]), np.eye(points.shape[1] + 1)[-1])[0]
     return [repr(float(x)) for x in weights @ points]
 
