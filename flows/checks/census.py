@@ -127,9 +127,9 @@ def check(statement: CensusStatement, witness: CensusWitness, arithmetic: Interv
     circle = Circle(statement.kernel, statement.beta, statement.sizes, arithmetic)
     survey = CircleSurvey(circle)
     boxes = [list(map(Enclosure.read, each.angles)) for each in statement.equilibria]
-    check_roots(survey, boxes, witness.roots)
     start, stop = inner_ends(TURN)  # strictly between these, angles that differ are different points
     require(all(start < side.lo and side.hi < stop for box in boxes for side in box), "an angle is on the seam")
+    check_roots(survey, boxes, witness.roots)
     for box, stated in zip(boxes, (each.stability for each in statement.equilibria), strict=True):
         if stated is None:
             require(circle.has_only_collisions(box), "an equilibrium is not known to be a collision")
@@ -143,7 +143,8 @@ def check(statement: CensusStatement, witness: CensusWitness, arithmetic: Interv
         lo, hi = outward_doubles(list(map(Enclosure.read, pairs)))
         box = [Enclosure.read(side) for side in np.array([lo, hi]).T]
         require(circle.has_only_collisions(box), "a box may hold an equilibrium that is not a collision")
-        left = left[:, ~((lo <= left[0]) & (left[1] <= hi)).all(axis=-1)]
+        covered = ((lo <= left[0]) & (left[1] <= hi)).all(axis=-1)
+        left = left[:, ~covered]
     require(left.size == 0, "part of the torus may hold a further equilibrium")
     return Verdict.PROVED
 

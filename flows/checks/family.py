@@ -104,7 +104,7 @@ def check(statement: FamilyStatement, witness: NoWitness, _: Intervals) -> Verdi
         return field(points, frame.sizes, statement.kernel, x[0], metric)
 
     residual = _throughout(trace(velocities, 1), spans, arithmetic)
-    if not all(isinstance(value, fmpq) and value == 0 for value in residual.flat):
+    if not all(value == 0 for value in residual.flat):
         raise Refusal("residual-not-exact", "the residual is not identically 0 as a function of beta; try one beta")
     if statement.spectrum is not None or statement.decoupled:
         matrix = constant_tangent_matrix(statement)

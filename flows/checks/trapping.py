@@ -1,4 +1,4 @@
-"""Tests on an enclosure of the tokens that settle their fate for all time. docs/fate.md has both proofs.
+"""Tests on an enclosure of the tokens that settle their fate for all time. docs/mathematics.md has both proofs.
 
 Both are for the normalised flow with no mask and no matrices, and for every beta in `beta`. `tokens` encloses
 unit vectors, and each mass is positive.

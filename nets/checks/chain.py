@@ -99,13 +99,14 @@ def correlation_length(modulus: Enclosure) -> Enclosure:
     """-1 / log m rises with m, from 0 at m = 0 to infinity at m = 1. Near 1, doubles would lose its digits."""
     arithmetic = intervals("arb")
 
-    def at(m: End) -> Enclosure:
-        if m <= 0:
-            return Enclosure(Fraction(0), Fraction(0))
-        lo, hi = arithmetic.enclosures(arithmetic.function("log", arithmetic.rationals([exact(min(m, 1))])).values)[0]
-        return Enclosure(-1 / lo if -math.inf < lo < 0 else Fraction(0), -1 / hi if hi < 0 else math.inf)
+    def log(m: End) -> Enclosure:
+        return arithmetic.enclosures(arithmetic.function("log", arithmetic.rationals([exact(m)])).values)[0]
 
-    return Enclosure(at(min(modulus.lo, 1 - _NEAR_ONE)).lo, at(modulus.hi).hi)
+    if modulus.hi <= 0:
+        return Enclosure.read(0)
+    least = -1 / log(min(modulus.lo, 1 - _NEAR_ONE)).lo if modulus.lo > 0 else Fraction(0)
+    highest = log(min(modulus.hi, 1)).hi
+    return Enclosure(least, -1 / highest if highest < 0 else math.inf)
 
 
 def check(statement: ChainStatement, witness: ChainWitness, arithmetic: Intervals) -> Verdict:

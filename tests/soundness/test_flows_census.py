@@ -1,5 +1,7 @@
 """False censuses, and the two local tests that a census rests on."""
 
+from contextlib import nullcontext
+from copy import copy
 from functools import cache
 from pathlib import Path
 
@@ -8,11 +10,12 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from certify import Enclosure, InputError
+from certify import Enclosure, Function, InputError
 from certify.arithmetic.choice import intervals
 from certify.certificates import Envelope
+from certify.checks.box import inner_ends
 from certify.results import Refusal
-from flows.checks.census import KIND, Circle, Stability
+from flows.checks.census import KIND, TURN, Circle, Stability
 from flows.field import field
 from flows.kernels import Kernel
 
@@ -50,15 +53,36 @@ def rates(angles, sizes, beta):
     return np.transpose([velocities(angles + h) - velocities(angles - h) for h in 1e-6 * np.eye(len(angles))]) / 2e-6
 
 
-def test_the_counts_are_those_of_the_jacobian_wherever_it_is_taken():
-    seen = set()
-    for a, b in np.random.default_rng(0).uniform(0.1, 6, (16, 2)):
-        jacobian = rates(np.array([0, a, b]), [3, 4, 5], 3)
-        growing = (np.linalg.eigvals((jacobian - jacobian[0])[1:, 1:]).real > 0).sum()
-        probes = [rates(np.array([t, 0, a, b]), [0, 3, 4, 5], 3)[0, 0] for t in (0, a, b)]
-        assert circle().stability(box(a, b)) == Stability(growing, (np.array(probes) > 0) @ [2, 3, 4])
-        seen.add(growing)
-    assert seen == {0, 1, 2}
+def test_the_relative_velocities_and_the_probe_are_those_of_the_field():
+    jacobian, probed = rates(np.array([0, 2, 4.5]), [3, 4, 5], 3), rates(np.array([1, 0, 2, 4.5]), [0, 3, 4, 5], 3)
+    assert circle().relative.jacobian([2, 4.5]) == pytest.approx((jacobian - jacobian[0])[1:, 1:], abs=1e-7)
+    assert circle().probe.jacobian([1, 2, 4.5])[0, 0] == pytest.approx(probed[0, 0], abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("relative", "probe", "expected"),
+    [
+        (["a", "-b"], "t", Stability(1, 5)),
+        (["a + 3*b", "-a - 2*b"], "-t", Stability(0, 0)),
+        (["-2*a + 3*b", "-a + b"], "(t - 3)^2", Stability(0, 3)),
+        (["a", "b"], "t^2", Stability(2, 5)),  # V' is 0 only at the cluster of one token
+        (["a", "b"], "(t - 2)^2", Stability(2, None)),
+        (["b", "-a"], "t", None),
+        (["a", "0"], "t", None),
+    ],
+)
+def test_the_counts_follow_the_eigenvalues(relative, probe, expected):
+    made = copy(circle(sizes=(1, 3, 4)))
+    made.relative, made.probe = Function(relative, "a b"), Function(probe, "t a b")
+    with nullcontext() if expected else pytest.raises(Refusal, match="real part 0"):
+        assert made.stability(box("2", "4")) == expected
+
+
+@pytest.mark.parametrize("direction", ["", "-"])
+def test_a_slope_that_reaches_0_shows_no_collision(direction):
+    made = copy(circle())
+    made.probe = Function(f"{direction}t^2", "t a b")
+    assert not made.has_only_collisions(box("0..1", "3"))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +128,10 @@ def without_the_last(*collisions):
         (lambda: edited(-1, stability=None), "not known to be a collision"),
         (lambda: edited(-1, stability=Stability(1, 2)), "not as stated"),
         (lambda: edited(-1, stability=Stability(2, 0)), "not as stated"),
+        (lambda: edited(-1, angles=[("1", "2"), ("-1/8", "0")]), "seam"),
+        (lambda: edited(-1, angles=[("1", "2"), ("6", str(inner_ends(TURN)[1]))]), "seam"),
         (without_the_last, "further equilibrium"),
+        (lambda: without_the_last([("0", "7"), ("0", "7")]), "not a collision|not-smooth"),
         (lambda: without_the_last([("0", "0"), ("0", "0")]), "further equilibrium"),
         (lambda: without_the_last([("1", "1.1"), ("3", "3.1")]), "not a collision"),
         (lambda: without_the_last([("0", "0")]), "2 values"),
@@ -113,6 +140,16 @@ def without_the_last(*collisions):
 def test_a_false_census(false, message):
     with pytest.raises((Refusal, InputError), match=message):
         KIND.check(*false(), FAST)
+
+
+@pytest.mark.parametrize("side", [("-1/8", "1e-3"), ("-1e-3", "0.4")])
+def test_a_box_of_collisions_closes_only_the_tiles_that_lie_in_it(side):
+    true, whole = frozen(), ("-1/8", "0.4")
+    statement = replace(true.statement, equilibria=true.statement.equilibria[1:])
+    roots = replace(true.witness.roots, neighbourhoods=true.witness.roots.neighbourhoods[1:])
+    assert KIND.check(statement, replace(true.witness, roots=roots, collisions=[[whole, whole]]), FAST) == "proved"
+    with pytest.raises(Refusal, match="further equilibrium"):
+        KIND.check(statement, replace(true.witness, roots=roots, collisions=[[whole, side]]), FAST)
 
 
 def test_the_sentence_holds_the_numbers_and_not_their_spelling():

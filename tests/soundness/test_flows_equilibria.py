@@ -142,6 +142,7 @@ ANTIPODAL = {"form": "antipodal", "spectrum": None, "decoupled": False}
         ({"betas": ["2..3", "-2..0"], **ANTIPODAL, "kernel": Kernel.named("beta + 1")}, "undefined for some"),
         ({**ANTIPODAL, "kernel": Kernel.named("1/(c + 1)")}, "undefined for some"),
         ({"kernel": Kernel("softmax")}, "not identically 0"),
+        ({**ANTIPODAL, "dimension": 3, "spectrum": []}, "not a constant rational"),
         ({"kernel": Kernel.named("1"), "spectrum": None, "decoupled": False}, "not identically 0"),
         ({"spectrum": spectrum("0", "-1", "-1"), "decoupled": False}, "holds 2 eigenvalues"),
         ({**ANTIPODAL, "kernel": Kernel.named("1"), "decoupled": True}, "coupled"),

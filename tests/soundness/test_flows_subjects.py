@@ -75,7 +75,7 @@ def test_the_traced_field_is_exactly_the_definition(formula, weight, variant, to
 @pytest.mark.parametrize(
     ("rows", "beta", "power", "options"),
     [
-        ([[5, 0], [5, 0], [-3, 4]], "5/3", 1, {}),
+        ([[5, 0], [5, 0], [-4, 3]], "5/4", 1, {}),
         ([[1, 0, 0], [0, 2, 0], [-3, 0, 0], [0, -1, 0]], "1", 2, {}),
         ([[0, -1]], "1", 2, {"heads": [{"value": [[1, 0], [0, 3]]}]}),
         ([[1, 0], [1, 0]], "1", 2, {"causal": True}),

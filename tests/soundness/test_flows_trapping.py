@@ -1,4 +1,4 @@
-"""The trapping tests draw their line exactly where the lemmas of docs/fate.md do."""
+"""The trapping tests draw their line exactly where the lemmas of docs/mathematics.md do."""
 
 from functools import cache
 from itertools import combinations, product
@@ -72,6 +72,12 @@ THREE = {"masses": [1] * 3, "labels": [0, 0, 1]}
         ({"betas": [-2]}, "beta > 1"),
         ({"labels": [0, 0]}, "two or more"),
         ({"masses": [1]}, "two or more"),
+        ({"labels": [0, 1, 1]}, "two or more"),
+        (
+            {"tokens": [[[0.8, 0.6], [0.8, -0.6], [-1, 0], [-1, 0]]], "masses": [1] * 4, "labels": [0, 0, 1, 1]},
+            "still wide",
+        ),
+        ({"tokens": [[[0.5, 0.5, 0.5, 0.5], [0.5, 0.5, 0.5, -0.5], [-0.5, -0.5, -0.7, 0.1]]], **THREE}, "still wide"),
         ({"tokens": [[[1, 0], [-1, 0], [0, 1]]]}, "two or more"),
         ({"tokens": [[[1, 0], [-1, 0]], [[1, 0], [0, 1]]]}, "beyond c"),
         ({"tokens": [[[1, 0], [-1, 0], [0, 1]]], "masses": [1] * 3, "labels": [0, 1, 2]}, "beyond c"),

@@ -109,6 +109,7 @@ def test_the_correlation_length_is_enclosed_past_the_last_bit():
 
 def test_the_correlation_length_at_both_ends():
     assert correlation_length(Enclosure.read("-1..0")) == (0, 0)
+    assert correlation_length(Enclosure.read("0..inf")) == (0, math.inf)
     for modulus in ("1", "1..2"):
         lo, hi = correlation_length(Enclosure.read(modulus))
         assert lo > 1e11 and hi == math.inf
