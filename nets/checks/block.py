@@ -69,6 +69,8 @@ class ExactBlock:
             shape = _shape(name, self.width, self.hidden)
             if array.shape != shape or array.dtype.name not in _BYTES or not np.isfinite(array).all():
                 raise InputError(f"the weight {name} must be finite float32 or float64, of shape {list(shape)}")
+            if array.astype(np.float64).astype(array.dtype).tobytes() != array.tobytes():
+                raise InputError(f"the processor flushes subnormals in {name}; call torch.set_flush_denormal(False)")
         self.weights = {name: array.astype(np.float64) for name, array in arrays.items()}
         self.has_attention = "value" in arrays
         self._single = all(array.dtype == np.float32 for array in arrays.values())

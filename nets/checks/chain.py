@@ -9,7 +9,7 @@ from flint import fmpq, fmpq_mat
 
 from certify.arithmetic.base import Values
 from certify.arithmetic.choice import intervals
-from certify.arithmetic.intervals import Intervals
+from certify.arithmetic.intervals import Intervals, flushes_subnormals
 from certify.certificates import Kind, Pair, Record
 from certify.checks.spectrum import Basis, Eigenvalue, StoredEigenvalue, check_exact, check_grouped
 from certify.numbers import Enclosure, End, exact, fraction, nearest_float
@@ -41,6 +41,8 @@ class ChainWitness(Record):
 
 def _weight(text: str, binary: bool) -> fmpq:
     weight = exact(np.float64(nearest_float(fraction(text))) if binary else text)
+    if flushes_subnormals() and weight == 0 != exact(text):
+        raise InputError("an entry is subnormal, and the processor flushes those; call torch.set_flush_denormal(False)")
     if weight.height_bits() > MAX_ENTRY_BITS:
         raise InputError(f"the entry {text[:40]!r} is past the limit of {MAX_ENTRY_BITS} bits")
     return weight

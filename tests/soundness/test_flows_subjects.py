@@ -143,7 +143,16 @@ def test_a_gram_matrix_is_placed_with_its_own_inner_products():
         ({"gram": [["1", "0"], ["0.5", "1"]]}, "symmetric"),
         ({"gram": [["1", "1.001"], ["1.001", "1"]]}, "semidefinite"),
         ({"gram": np.eye(3).astype(str).tolist()}, "need 3 dimensions"),
-        ({"gram": [["1", "1e-99999"], ["1e-99999", "1"]]}, "too many digits"),
+        ({"rows": [["1", "1e-99999"]]}, "32768 bits"),
+        (
+            {
+                "gram": [
+                    [f"1e-{9000 * (abs(i - j) == 1)}" if abs(i - j) < 2 else "0" for j in range(12)] for i in range(12)
+                ],
+                "dimension": 12,
+            },
+            "too many digits",
+        ),
         ({"sizes": [1]}, "4 cluster sizes"),
         *[({"sizes": [1, 1, 1, size]}, "whole number") for size in (0, 10**15 + 1)],
         ({"masses": ["1"]}, "4 masses"),

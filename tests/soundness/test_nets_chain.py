@@ -73,7 +73,7 @@ def test_a_false_chain(change, witnessed, message):
 
 
 def test_every_double_is_within_the_limit_on_entries():
-    assert ExactChain([["5e-324", "1.7e308"]] * 2, binary=True).size == 2
+    assert ExactChain([["5e-324", "1.7e308"], ["1e-400", "1"]], binary=True).size == 2
 
 
 def test_only_one_copy_of_the_eigenvalue_1_is_set_aside():
