@@ -1,7 +1,8 @@
 """python -m soundness.mutation FILE_OR_FOLDER... [--tests PATH...], from the repository's root.
 
 Exits 1 if a mutant survives that soundness/survivors/*.toml does not accept, or if an entry there is stale. An entry is
-`"change" = "reason"` under `["file::function"]`; the change "*" stands for every mutant of a function.
+`"change" = "reason"` under `["file::function"]`; the change "*" stands for every mutant of a function, and
+"name = *" for every mutant of its assignments to that name.
 """
 
 import argparse
@@ -35,7 +36,7 @@ class Campaign:
         self.counts: Counter[str] = Counter()
 
     def report_stale(self) -> None:
-        present = {(mutant.place, change) for mutant in self.mutants for change in (mutant.change, "*")}
+        present = {pattern for mutant in self.mutants for pattern in mutant.patterns}
         for place, change in sorted(self.accepted - present):
             file = Path(place.partition("::")[0])
             if file in self.files or not file.exists():
@@ -50,7 +51,7 @@ class Campaign:
         chosen = []
         for mutant in [each for each in self.mutants if re.search(self.options.only, str(each))][:: self.options.every]:
             listed = (mutant.place, mutant.change) in self.accepted
-            if (mutant.place, "*") in self.accepted or (listed and not self.options.recheck):
+            if mutant.patterns & self.accepted and not (listed and self.options.recheck):
                 self.count("accepted")
             elif self.options.resume and self.record.get(str(mutant)) and not listed:
                 self.count("killed before")
@@ -61,12 +62,13 @@ class Campaign:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         if session.testsfailed or not session.items:
             pytest.exit("the tests could not be collected", 2)
-        for file in self.files:
+        pending = self.pending()
+        for file in {mutant.path for mutant in pending}:
             importlib.import_module(".".join(file.with_suffix("").parts))
-        runner = Runner(session.items)
+        runner = Runner(session.items, pending)
         killers: dict[str, Counter[str]] = defaultdict(Counter)
         gc.freeze()  # or each fork's collector would copy every page
-        for mutant in self.pending():
+        for mutant in pending:
             likely = [self.record.get(str(mutant)) or "", *(test for test, _ in killers[mutant.place].most_common(4))]
             killer = self.record[str(mutant)] = runner.killer(mutant, likely, self.options.budget)
             listed = (mutant.place, mutant.change) in self.accepted
@@ -102,7 +104,7 @@ def main() -> int:
             "unshrunk", phases=["explicit", "generate"]
         )  # the tests' profile inherits it
         hypothesis.settings.load_profile("unshrunk")
-        arguments = ["-qq", "--tb=no", "-p", "no:cacheprovider", "--disable-warnings"]
+        arguments = ["-qq", "--tb=no", "-pno:cacheprovider", "-pno:faulthandler", "--disable-warnings"]
         arguments += ["-k", campaign.options.k, *campaign.options.tests]
         if status := pytest.main(arguments, [campaign]):
             return status

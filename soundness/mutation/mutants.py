@@ -26,7 +26,8 @@ _CALLS = {  # what a call becomes, in terms of its arguments
     **{name: ["1 / {0}"] for name in ("reciprocal_down", "reciprocal_up")},
 }
 _WORDING = re.compile(r"_?describe.*|__str__|__repr__")
-_CHECKING = re.compile(r"_?(require|check|all_pass).*")
+_CHECKING = re.compile(r"_?(require|check|all_pass)(?!_size).*")
+_LIMIT = re.compile(r"MAX_|_LIMIT\b")
 _COUNTING = {"range", "arange", "reshape", "array_split", "empty", "zeros", "ones", "eye", "len", "check_size"}
 _NOT_ENDS = re.compile(r".*(shape|operands)")
 
@@ -36,6 +37,7 @@ class Mutant:
     path: Path
     owner: str  # the function, or the module's constant
     change: str
+    variable: str  # what the statement around it assigns to, if anything
     top: ast.stmt  # the module's statement that holds it
     node: Any
     replacement: str
@@ -43,6 +45,11 @@ class Mutant:
     @property
     def place(self) -> str:
         return f"{self.path.as_posix()}::{self.owner}"
+
+    @property
+    def patterns(self) -> set[tuple[str, str]]:
+        """The entries that would accept it."""
+        return {(self.place, change) for change in (self.change, f"{self.variable} = *", "*")}
 
     def __str__(self) -> str:
         return f"{self.place}  {self.change}"
@@ -65,11 +72,22 @@ def _is_guard(node: ast.AST) -> bool:
     )
 
 
+def _is_limit(node: Any) -> bool:
+    """A statement that only refuses what is too large. Without it a check is slow, but no weaker."""
+    if not (
+        _is_guard(node) or (isinstance(node, ast.Expr) and name_of(getattr(node.value, "func", node)) == "require")
+    ):
+        return False
+    condition = node.test if isinstance(node, ast.If) else node.value.args[0]
+    comparisons = [each for each in ast.walk(condition) if isinstance(each, ast.Compare)]
+    return bool(comparisons) and all(len(c.ops) == 1 and _LIMIT.search(ast.unparse(c)) for c in comparisons)
+
+
 def _statements(node: Any) -> Iterator[tuple[Any, str]]:
     if _is_guard(node):
         yield node.test, "False"
     elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        if _CHECKING.fullmatch(name_of(node.value.func)) and name_of(node.value.func) not in _COUNTING:
+        if _CHECKING.fullmatch(name_of(node.value.func)):
             yield node.value, "None"
     elif isinstance(node, ast.AugAssign):
         yield node, "pass"
@@ -122,12 +140,14 @@ def _renamings(node: Any, role: int, known: set[str]) -> Iterator[str]:
         opposite = "_".join(_OPPOSITE.get(word, word) for word in name.split("_"))
         weaker = {"any": "all"}.get(name, name) if role == GUARD else _WEAKER.get(name, name)
         for other in {opposite, weaker} - {name}:
-            if is_attribute or (other in known and name not in ("smooth", "covers")):
+            if (is_attribute and not name.startswith(("max_", "min_"))) or (
+                other in known and name not in ("smooth", "covers")
+            ):
                 yield ast.unparse(node).removesuffix(name) + other
 
 
 def _changes(node: Any, role: int, known: set[str]) -> Iterator[tuple[Any, str]]:
-    if isinstance(node, ast.Raise | ast.Assert | ast.JoinedStr | ast.arguments):
+    if isinstance(node, ast.Raise | ast.Assert | ast.JoinedStr | ast.arguments) or _is_limit(node):
         return
     yield from _statements(node)
     yield from ((node, new) for new in (*_conditions(node, role), *_numbers(node), *_renamings(node, role, known)))
@@ -167,9 +187,11 @@ def mutants(path: Path) -> list[Mutant]:
                 changes += [(node, f"{_text(node)} / 2") for node, new in changes if new == "0.0"]
             else:
                 continue
+            assignments = (node for node in ast.walk(member) if isinstance(node, ast.Assign))
+            variables = {id(node): ast.unparse(each.targets[0]) for each in assignments for node in ast.walk(each)}
             for node, replacement in changes:
                 change = f"{_brief(ast.unparse(node))} -> {_brief(replacement)}"
                 seen[owner, change] += 1
                 change += f" #{seen[owner, change]}" * (seen[owner, change] > 1)
-                found.append(Mutant(path, owner, change, top, node, replacement))
+                found.append(Mutant(path, owner, change, variables.get(id(node), ""), top, node, replacement))
     return found

@@ -2,6 +2,7 @@
 
 import ast
 import gc
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -62,7 +63,7 @@ class Program:
         """Constants and kernels of the mutant's folder that are built from it, and the lines that use any of them."""
         home = mutant.path.absolute()
         built = [(str(home), top) for top in self.trees[str(home)].body if top.lineno == mutant.top.lineno]
-        names, lines = [mutant.owner.rpartition(".")[2]], set()
+        names, lines = re.findall(r"(\w+)(?![\w.])", mutant.owner), set()
         for name in names:
             for file, top, line in self.mentions[name]:
                 lines.add((file, line))
@@ -73,9 +74,9 @@ class Program:
                     names += [top.name] if isinstance(top, ast.FunctionDef) else filter(None, map(name_of, stored))
         return built, lines
 
-    def warm_up(self, mutant: Mutant) -> None:
+    def warm_up(self, mutants: list[Mutant]) -> None:
         """Compile the kernels here once, so that a fork has only the mutant and its callers to compile."""
-        for file, top in self.dependants(mutant)[0]:
+        for file, top in (each for mutant in mutants for each in self.dependants(mutant)[0]):
             if (kernel := self.compiled(file, top)) and not isinstance(kernel._cache, NullCache):
                 kernel._cache = NullCache()
                 kernel.recompile()

@@ -45,7 +45,8 @@ def _in_fork(work: Callable[[], T]) -> T | None:
 
 
 class Runner:
-    def __init__(self, items: list[pytest.Item]) -> None:
+    def __init__(self, items: list[pytest.Item], mutants: list[Mutant]) -> None:
+        Program().warm_up(mutants)
         self.items = {item.nodeid: item for item in items}
         traced = _in_fork(self._trace)
         assert traced is not None
@@ -92,7 +93,6 @@ class Runner:
         unseen = not any(self.covering[line] for line in lines) or not hasattr(mutant.top, "name")
         if unseen:
             lines = self.program.dependants(mutant)[1]
-            self.program.warm_up(mutant)
         reaching = set().union(*(self.covering[line] for line in lines))
         tests: list[str] = []
         spent = 0.0
