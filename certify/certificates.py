@@ -90,8 +90,11 @@ class Certificate:
         head |= {"arithmetic": self.arithmetic} | ({"precision": self.precision} if self.precision else {})
         return msgspec.to_builtins(head | {"statement": self.statement, "witness": self.witness})
 
+    def content(self) -> bytes:
+        return (_layout(self.to_json(), 0) + "\n").encode()
+
     def save(self, path: str | Path) -> None:
-        write_atomically(path, (_layout(self.to_json(), 0) + "\n").encode())
+        write_atomically(path, self.content())
 
 
 def _layout(value: Any, depth: int) -> str:

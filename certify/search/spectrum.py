@@ -124,13 +124,10 @@ def prove_spectrum(matrix: Any, *, arithmetic: str = "fast") -> SpectrumResult:
 
     An entry may be a range, as a pair or "lo..hi". The result then holds for each matrix within the ranges.
     """
-    table = read_matrix(matrix, Enclosure.read)
+    table = read_matrix(matrix, Enclosure.read, most_rows=MAX_SIZE)
     size = len(table.rows)
-    if len(table.rows[0]) != size or size > MAX_SIZE:
-        raise InputError(
-            f"{table.places[-1]}: the matrix is {size} x {len(table.rows[0])}; "
-            f"it must be square, up to {MAX_SIZE} x {MAX_SIZE}"
-        )
+    if len(table.rows[0]) != size:
+        raise InputError(f"{table.places[-1]}: the matrix is {size} x {len(table.rows[0])}; it must be square")
     entries: list[list[Any]] = table.rows
     may_be_exact = size <= MAX_EXACT_SIZE and all(entry.lo == entry.hi for row in entries for entry in row)
     chosen = None if may_be_exact and size <= _ALWAYS_EXACT_SIZE else intervals(arithmetic)

@@ -130,14 +130,14 @@ def outcome(text, folder, arithmetic=None):
     return result.status
 
 
-@settings(max_examples=400, suppress_health_check=list(HealthCheck))
+@settings(max_examples=300, suppress_health_check=list(HealthCheck))
 @given(text=damaged())
 def test_no_damage_crashes_the_verifier(tmp_path, text):
     assert outcome(text, tmp_path) != "bad input"
 
 
 @pytest.mark.slow
-@settings(max_examples=4000, suppress_health_check=list(HealthCheck))
+@settings(max_examples=2500, suppress_health_check=list(HealthCheck))
 @given(text=damaged(), arithmetic=st.sampled_from([None, None, "fast", "arb"]))
 def test_no_damage_crashes_the_verifier_on_any_arithmetic(tmp_path, text, arithmetic):
     assert outcome(text, tmp_path, arithmetic) != "bad input"

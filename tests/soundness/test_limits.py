@@ -86,6 +86,15 @@ def test_a_spectrum_past_a_limit_is_undecided(matrix):
     assert certify.prove_spectrum(matrix).reason == "too-large"
 
 
+def test_a_huge_matrix_is_refused_before_its_entries_are_read():
+    with pytest.raises(InputError, match="past the limit of 1000 rows"):
+        certify.prove_spectrum([["not a number"] * 1001] * 1001)
+
+
+def test_a_tiny_matrix_of_ranges_keeps_exact_ends():
+    assert certify.prove_spectrum([["1e-400..1.0001e-400", 0], [0, "3e-400"]], arithmetic="arb").proved
+
+
 def test_a_certificate_cannot_ask_for_a_larger_exact_spectrum_than_a_search(recheck):
     def enlarge(content):
         content["statement"]["matrix"] = [["0"] * 301] * 301
@@ -200,7 +209,7 @@ ROWS = {
     "time for a file": "gates.verifier TIMEOUT",
     "memory for a file": "gates.verifier MEMORY",
     "a file": "certify.support.files MAX_FILE_BYTES",
-    "a matrix or token file": "certify.support.tables MAX_ENTRIES",
+    "a matrix or token file": "certify.support.tables MAX_ENTRIES MAX_DIGITS_IN_ALL",
     "a number": "certify.numbers MAX_DIGITS",
     "a formula": "certify.graph.parser MAX_LENGTH MAX_NESTING",
     "a formula's constants": "certify.graph.parser MAX_CONSTANT_BITS MAX_TOTAL_BITS",
