@@ -4,6 +4,7 @@ The child is a plain interpreter. Unlike a `Worker` it adds almost nothing to st
 one of a multiprocessing pool, may have one. Each thread keeps its child for its next call.
 """
 
+import ctypes
 import faulthandler
 import os
 import pickle
@@ -31,6 +32,7 @@ R = TypeVar("R")
 MAX_CHILDREN = 4
 _CALLS_WORTH_A_CHILD = 8
 _SECONDS_BETWEEN_LOOKS = 0.05
+_PR_SET_PDEATHSIG = 1  # Linux then ends the child with its parent, whatever it is doing
 _MOST_BYTES_KEPT = 2**29  # by an idle child
 
 _this_thread = threading.local()
@@ -127,6 +129,8 @@ def _end(process: Any) -> None:
 def _serve() -> None:
     """Answer calls until the parent goes. Ctrl-C is left to the parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # FLINT prints its errors on standard output
     requests: queue.Queue[Any] = queue.Queue()
@@ -141,8 +145,8 @@ def _serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     while True:
         timeout, call = requests.get()
-        # If the parent is killed during one long FLINT call, `listen` cannot run, and this watchdog can.
-        faulthandler.dump_traceback_later(min(timeout + 60, 1e6 * 60), exit=True)
+        # Elsewhere, if the parent is killed during one long FLINT call, `listen` cannot run, and this watchdog can.
+        faulthandler.dump_traceback_later(min(timeout + 60, 1e8), exit=True)
         try:
             function, arguments = pickle.loads(call)
             reply = pickle.dumps((function(*arguments), None))

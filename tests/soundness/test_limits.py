@@ -6,9 +6,11 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+import psutil
 import pytest
 
 import certify
@@ -190,6 +192,23 @@ def test_an_error_in_one_call_ends_the_others():
 
     with pytest.raises(ValueError):
         side_by_side(call, range(40))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the child ends a minute after its time limit")
+def test_a_check_does_not_outlive_a_verifier_that_is_killed(tmp_path):
+    verifier = psutil.Popen([sys.executable, "-m", "gates", "verify", endless(tmp_path)], cwd=ROOT)
+    try:
+        while not ((children := verifier.children()) and children[0].cpu_times().user > 0.6):
+            assert verifier.poll() is None
+            time.sleep(0.05)
+    finally:
+        verifier.kill()
+        verifier.wait()
+    with suppress(psutil.NoSuchProcess):
+        deadline = time.monotonic() + 60
+        while children[0].status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
 
 
 def test_a_script_needs_no_main_guard_and_may_verify_in_a_pool(tmp_path):
