@@ -50,7 +50,7 @@ def root(trial: Trial) -> None:
 
 
 def roots(trial: Trial) -> None:
-    """A close pair, a root just inside the box and one just outside, a near miss, and at times a pole."""
+    """A close pair, a root on or near the box's edge and one just outside, a near miss, and at times a pole."""
     rng = trial.rng
     planted = sorted({number(rng) for _ in range(rng.randint(1, 3))})
     planted.append(planted[-1] + Fraction(1, 10 ** rng.randint(1, 11)))
@@ -59,7 +59,8 @@ def roots(trial: Trial) -> None:
     pole = rng.choice(["", f"/(x - ({planted[0] + Fraction(1, 3 * 10 ** rng.randint(2, 9))}))"])
     product_of = f"{scale(rng) if rng.random() < 0.2 else 1}*{'*'.join(factors)}{pole}*((x - {miss})^2 + {{}})".format
     height = f"sin({formula(rng, 'x', 1)})"
-    equations, box = [product_of("1e-8")], {"x": (planted[0] - edge, outside - edge)}
+    lowest = rng.choice([planted[0] - edge, planted[0] - edge, planted[0], "-inf"])
+    equations, box = [product_of("1e-8")], {"x": (lowest, outside - edge)}
     if rng.random() < 0.4:
         equations.append(crossing(rng, "y", height))
         box["y"] = (Fraction(-2), Fraction(2))
@@ -80,6 +81,8 @@ def roots(trial: Trial) -> None:
         trial.reject(found, {"statement.box.0.0": planted[0] + tiny(rng)})
         trial.reject(found, {_EQUATION: product_of(rng.choice([0, f"(-{tiny(rng)})"]))})
         trial.reject(found, {_EQUATION: f"{equations[0]} + 0/(x - ({rng.choice(planted)}))"})
+        if lowest == "-inf":
+            trial.reject(found, {_EQUATION: f"{equations[0]}*(1 + x/{rng.choice(['1e20', '1.8e308', '1e400'])})"})
 
 
 def branch(trial: Trial) -> None:
@@ -105,12 +108,13 @@ def inequality(trial: Trial) -> None:
     """f >= 0 on the box, with equality at a planted point; or f is 0, or just below, at a corner of a small box."""
     rng, names = trial.rng, "xy"[: trial.rng.randint(1, 2)]
     point = {name: number(rng) for name in names}
-    box = {name: (c - number(rng, 0.1, 1), c + number(rng, 0.1, 1)) for name, c in point.items()}
+    box: Json = {name: (c - number(rng, 0.1, 1), c + number(rng, 0.1, 1)) for name, c in point.items()}
     u, margin, family = f"(x - ({point['x']}))", Fraction(1, 10 ** rng.randint(1, 5)), rng.randrange(5)
     if family == 0:
         f = f"({' + '.join(f'{crossing(rng, n, c)}^2' for n, c in point.items())})*(2 + sin({formula(rng, names, 1)}))"
     elif family == 1:
         f = rng.choice([f"1 - exp(-(1e{rng.randint(0, 20)}*{u})^2)", f"sqrt(abs({u}))", f"tanh(1e200*{u})^2"])
+        box["x"] = rng.choice([box["x"], ("-inf", "inf")])
     elif family == 2:
         f, box["x"] = crossing(rng, "x", point["x"]), (point["x"], box["x"][1])
     else:
@@ -126,6 +130,8 @@ def inequality(trial: Trial) -> None:
             trial.reject(found, {_EQUATION: touching})
             trial.reject(found, {_EQUATION: below, "statement.strict": False})
             trial.reject(found, {_EQUATION: true + rng.choice([f" + 0/{u}", f" + 0*sqrt({u}^2 - 1e-700)"])})
+            if "inf" in box["x"]:  # beyond the largest double
+                trial.reject(found, {_EQUATION: f"{true} - {size}*exp(x - 1e400)"})
         if family <= 2:
             refuted = {"verdict": "refuted", "statement.counterexample": list(point.values()), "witness": {}}
             trial.reject(found, refuted | {_EQUATION: touching, "statement.strict": False})

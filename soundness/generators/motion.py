@@ -92,8 +92,8 @@ def trajectory(trial: Trial) -> None:
 
 
 def _state(statement: Json) -> Truths:
-    tokens = statement["tokens"]
-    field = oracle.flow(statement, statement["beta"], tokens["masses"])
+    tokens, beta = statement["tokens"], statement["beta"]
+    field = oracle.flow(statement, beta if isinstance(beta, str) else beta[1], tokens["masses"])
     last = oracle.advance(field, oracle.on_sphere(tokens["rows"]), real(statement["until"]))
     return {place: value for i, row in enumerate(last) for place, value in entries(f"statement.state.{i}", row).items()}
 
@@ -112,13 +112,17 @@ def state(trial: Trial) -> None:
     }
     if rng.random() < 0.3:
         options["heads"] = [{part: matrix(dimension) for part in ("query", "key", "value")}]
-    problem = matrix(count), number(rng, 0.1, 0.8), number(rng, 0.05, 0.3)
+    beta = number(rng, 0.1, 0.8)
+    problem = matrix(count), rng.choice([beta, beta, (beta - Fraction(1, 10**7), beta)]), number(rng, 0.05, 0.3)
     for found in trial.search_both(flows.enclose, *problem, arb=0.2, **options):
         statement, truths = found["statement"], _state(found["statement"])
         trial.cut(found, truths, 3)
         trial.cut_loosely(found, {"witness.pieces": [_poor_path(rng)]}, truths)
         variant, switch = statement.get("variant", {}), rng.choice(["causal", "unnormalised"])
-        others = [*other_problems(rng, statement), {"statement.variant": variant | {switch: not variant.get(switch)}}]
+        others = [
+            *other_problems(rng, statement | {"beta": beta}),
+            {"statement.variant": variant | {switch: not variant.get(switch)}},
+        ]
         trial.reject_if_missed(found, rng.choice(others), _state)
 
 
