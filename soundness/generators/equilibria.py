@@ -118,6 +118,9 @@ def family(trial: Trial) -> None:
         elif form == "antipodal":  # with power 1, the first cluster's weights sum to 0 at beta = -(m + k) / (m - k)
             wrong = [{"statement.kernel": KERNELS[1], "statement.sizes": [3, 1], "statement.betas": [f"-2..{hi}"]}]
             wrong.append({"statement.decoupled": True})  # each is pulled by the other, as K(-1) > 0
+            jump = {"kernel": f"{number(rng, 2, 9)} + sign(c + 1)", "power": None, "sizes": [2, 2]}
+            for each in trial.search(flows.closed_form, form, f"{lo}..{hi}", **options | jump):
+                trial.expect("spectrum" not in each["statement"], "A FIELD THAT JUMPS IS GIVEN A SPECTRUM", each)
         else:  # no two unit vectors have an inner product below -1, and these kernels do not vanish at -1 / beta
             near_miss = {"name": "formula", "formula": f"(1 + beta*c)^2 + {tiny(rng)}"}
             wrong = [
