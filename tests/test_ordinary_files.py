@@ -63,6 +63,7 @@ SAME = {
     "word vectors": "the 1.5 -2\nof 4 0.25\n##ing 7 8\n",
     "words that look like numbers": 'token,x,y\n1st,1.5,-2\n",",4,0.25\nthe,7,8\n',
     "a title that starts with a number": "3 tokens\nx,y\n1.5,-2\n4,0.25\n7,8\n",
+    "more titles than rows": "Tokens\nRun 3\nSeed 4\nStep 5\nBeta 6\nid,x,y\n0,1.5,-2\n1,4,0.25\n2,7,8\n",
     "pasted from a page": "\u200b“1.5”,\u200b“−2”\n4,0.25,\n7,8\n",
 }
 
@@ -79,6 +80,7 @@ def test_a_token_file_means_what_a_clean_one_does(saved, text):
         ("x,y,z\n0,0.5,1\n1,0.5,2\n2,0.5,3\n", [[0, 0.5, 1], [1, 0.5, 2], [2, 0.5, 3]]),
         ("0.0,0.5,1\n1,0.5,2\n2,0.5,3\n", [[0, 0.5, 1], [1, 0.5, 2], [2, 0.5, 3]]),
         ("Token start positions\n5 1 0\n3 0 1\n", [[5, 1, 0], [3, 0, 1]]),
+        ("Token start positions\n1 0.5 0\n0 0 1\n", [[1, 0.5, 0], [0, 0, 1]]),
         (",Title,\n5,1,0\n3,0,1\n", [[5, 1, 0], [3, 0, 1]]),
         ("0,1\n1,0\n0.5,0.25\n", [[0, 1], [1, 0], [0.5, 0.25]]),
     ],
@@ -121,6 +123,7 @@ def test_a_first_row_that_cannot_be_read_is_not_dropped_as_a_header(saved, row, 
         ("%%MatrixMarket matrix coordinate real general\n3 3 1\n1 1 1.5\n", "line 1: a Matrix Market"),
         ("beta 1.8\n1 2\n3 4\n", "line 1: 'beta' .* start it with #"),
         ("1,2\n1,2,3\n4,5,6\n", r"line 1: 2 entries \(1, 2\), where line 2 has 3"),
+        ("name,x,y\na,1,2\nb,3\nc,4,6\n", "line 3: 2 entries"),
         ("x,y\n\n1,2\n# none\n0,0.0\n", "line 5: a zero row"),
         ("x;y\r\n1;2\r\n\r\n3;NaN\r\n", "line 4: 'NaN'"),
     ],

@@ -23,18 +23,20 @@ _INTEGER = re.compile(r"[+-]?\d+")
 
 def data_rows(sheet: Sheet, lines: list[Line], any_shape: bool) -> list[Line]:
     """Without `any_shape`, a square is taken as it stands: less a row or a column, it would be of no use."""
-    width = usual_width([line.cells for line in reversed(lines)])
-    start = next((i for i, line in enumerate(lines) if not _is_heading(line.cells, width)), None)
+    last = [line.cells for line in lines[:-4:-1] if any(map(is_value, line.cells))]  # one may be a footer, or ragged
+    likely = usual_width(last or [lines[-1].cells])
+    start = next((i for i, line in enumerate(lines) if not _is_heading(line.cells, likely)), None)
     if start is None:
         raise sheet.fault(lines[-1], f"the file holds no numbers; it ends with {lines[-1].text.strip()[:40]!r}")
     above, rows = lines[start - 1] if start else None, lines[start:]
+    width = len(rows[0].cells)
+    if any(len(row.cells) != width for row in rows):
+        return rows  # the caller names the ragged one
     while all(not line.cells[0] for line in rows) and not (above and len(above.cells) == width and above.cells[0]):
         rows, width = [_without(row, [0]) for row in rows], width - 1  # the sheet starts in column B
         above = above if above is None or above.cells[0] else _without(above, [0])
     if _numbers_the_columns(rows[0].cells) and _start_with_labels(rows[1:]):
         above, *rows = rows
-    if any(len(row.cells) != width for row in rows):
-        return rows  # the caller names the ragged one
     names = _column_names(sheet, above, rows)
     columns = list(zip(*(row.cells for row in rows), strict=True))
     labels = [j for j in range(width) if _are_labels(names, j, columns[j])] if width > 1 else []
@@ -108,22 +110,24 @@ def _column_names(sheet: Sheet, above: Line | None, rows: list[Line]) -> list[st
     """A name for each column: empty for an index that has none, and None where there is no header."""
     width = len(rows[0].cells)
     nameless: list[str | None] = [None] * width
+    worded = not any(map(is_value, column := [row.cells[0] for row in rows]))
     if above is None:
         comment = sheet.comment_above(rows[0]).cells
         if len(comment) == width and _in_series(comment[1:]):
             return [*comment]
-        return nameless if any(is_value(row.cells[0]) for row in rows) else ["", *nameless[1:]]
+        return ["", *nameless[1:]] if worded else nameless
     names, numbered = above.cells, _numbers_the_columns(above.cells)
     if not numbered and (any(map(is_value, names)) or not all(names[1:])):
         return nameless
     if len(names) == width:
         # Between spaces, any title of that many words would pass for a header.
-        evident = sheet.delimiter or any(map(_in_series, pairwise(names))) or _start_with_labels(rows)
+        counted = len(rows) > 2 and _counts(column)
+        evident = sheet.delimiter or any(map(_in_series, pairwise(names))) or counted or worded
         return [*names] if evident else nameless
     # R's write.table and a printed pandas frame give the index no name.
     quoted = all(line.text.startswith('"') for line in (above, *rows)) and not rows[0].text.rstrip().endswith('"')
-    indented = above.text.startswith("  ") and not rows[0].text.startswith(" ") and _counts([r.cells[0] for r in rows])
-    if len(names) == width - 1 and (quoted or indented or not any(is_value(row.cells[0]) for row in rows)):
+    indented = above.text.startswith("  ") and not rows[0].text.startswith(" ") and _counts(column)
+    if len(names) == width - 1 and (quoted or indented or worded):
         return ["", *names]
     if _in_series(names) or _in_series(names[1:]):
         raise sheet.fault(
@@ -135,8 +139,10 @@ def _column_names(sheet: Sheet, above: Line | None, rows: list[Line]) -> list[st
 
 
 def _are_labels(names: list[str | None], j: int, column: Sequence[str]) -> bool:
-    name, words = names[j], sum(bool(cell) and not is_value(cell) for cell in column)
-    if name is None or (j == 0 and _in_series(names) and not words):
+    if (name := names[j]) is None:
+        return False
+    words = sum(bool(cell) and not is_value(cell) for cell in column)
+    if j == 0 and _in_series(names) and not words:
         return False
     if _LABELS.fullmatch(name):
         return words > 0 or all(map(_is_whole, column))

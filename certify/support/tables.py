@@ -86,19 +86,22 @@ def _from_rows(source: Any, prefix: str) -> dict[str, list[Any]]:
 def _values(
     rows: dict[str, list[Any]], prefix: str, read_cell: Callable[[Any], Any], first_hint: str
 ) -> list[list[Any]]:
+    def fault(place: str, cause: object) -> InputError:
+        return InputError(f"{prefix}{place}: {cause}{first_hint * (place == next(iter(rows)))}")
+
     width = usual_width(list(rows.values()))
     usual = next(place for place, row in rows.items() if len(row) == width)
-    values: list[list[Any]] = []
+    for place, row in rows.items():
+        if len(row) != width:
+            raise fault(place, f"{len(row)} entries ({', '.join(map(str, row[:12]))[:60]}), where {usual} has {width}")
+    values = []
     for place, row in rows.items():
         try:
-            if len(row) != width:
-                shown = ", ".join(map(str, row[:12]))[:60]
-                raise InputError(f"{len(row)} entries ({shown}), where {usual} has {width}")
             if any(isinstance(cell, str) and not cell for cell in row):
                 raise InputError(f"entry {row.index('') + 1} is empty; write its number, even if that is 0")
             values.append([read_cell(cell) for cell in row])
         except InputError as error:
-            raise InputError(f"{prefix}{place}: {error}{'' if values else first_hint}") from error
+            raise fault(place, error) from error
     return values
 
 
