@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -49,7 +50,8 @@ class Journal:
     def record(self, claim: Claim, judgement: Judgement) -> None:
         if judgement.entry.green and judgement.inputs is not None and self._text is not None:
             passed = _Passed(self._key(claim), judgement.inputs, judgement.entry, judgement.versions)
-            write_atomically(self._folder / f"{claim.id}.json", json.dumps(msgspec.to_builtins(passed)).encode())
+            with suppress(WriteError):  # the worst is to run it again
+                write_atomically(self._folder / f"{claim.id}.json", json.dumps(msgspec.to_builtins(passed)).encode())
 
     def passed(self, claim: Claim) -> Judgement | None:
         """Its green judgement, if nothing that it read has changed and its certificates pass the verifier again."""

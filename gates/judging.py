@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from certify.results import Result
 from certify.support.errors import InputError, WriteError
+from certify.support.files import write_atomically
 from gates.attachments import Attachments, collecting
 from gates.inputs import Stamps, inputs_so_far, watch_inputs
 from gates.ledger import PICTURES, Entry, Measured, Picture
@@ -168,7 +169,7 @@ def _verified(certificate: "Certificate", earlier: bytes | None) -> tuple[bytes,
         with suppress(InputError, ValueError):
             old = earlier and json.loads(earlier)
             if earlier and isinstance(old, dict) and fingerprint(old) == fingerprint(certificate.to_json()):
-                draft.write_bytes(earlier)
+                write_atomically(draft, earlier)
                 if (verification := verify_file(draft)).accepted:
                     return earlier, verification
         certificate.save(draft)

@@ -100,7 +100,7 @@ class Ledger(msgspec.Struct, kw_only=True):
 
     def save(self, stem: Path) -> None:
         write_atomically(stem.with_suffix(".md"), self.markdown().encode())
-        # Last, so that a newer JSON file means a whole run.
+        # Last, since `report` takes a newer JSON file for a finished run.
         write_atomically(stem.with_suffix(".json"), msgspec.json.format(msgspec.json.encode(self)) + b"\n")
 
     def markdown(self) -> str:

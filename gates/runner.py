@@ -132,9 +132,9 @@ def _run(registry: Registry, ledger_name: str, options: Options) -> Run:
         judged[entry.id] = judgement
         try:
             _store(judgement, folder)
-            journal.record(remaining[entry.id], judgement)
         except WriteError as error:
             unwritten.append(error)
+        journal.record(remaining[entry.id], judgement)
         note(f"[{len(judged)}/{len(claims)}] {entry.colour} {entry.id}")
     versions = merged_versions([judgement.versions for judgement in judged.values()])
     ledger = Ledger(gates=[judged[each.id].entry for each in claims], notes=registry.notes, versions=versions)
@@ -144,8 +144,8 @@ def _run(registry: Registry, ledger_name: str, options: Options) -> Run:
         if unwritten:  # a ledger must not name a certificate that is not there
             raise unwritten[0]
         ledger.save(folder / ledger_name)
+        journal.close()
         write_exports(ledger, options)
-    journal.close()
     return finished
 
 
