@@ -106,6 +106,8 @@ def main(group: click.Group, program: str) -> NoReturn:
     """Run a command line. No exception may end in a status that reads as a verdict."""
     # At these sizes a second BLAS thread only spins, and its time would count in `seconds`.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # After a kill, the workers' library removes its semaphores in a child process, and would warn that it does.
+    sys.warnoptions.append("ignore:resource_tracker:UserWarning")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console has a β
     status = _status_of(group, program)
