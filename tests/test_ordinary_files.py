@@ -203,6 +203,12 @@ def test_what_is_not_toml_is_shown_with_its_line(saved, line):
     assert repr(line) in str(refusal.value)
 
 
+def test_a_bad_value_is_placed_at_its_key_and_not_at_a_formula_that_uses_it(saved):
+    text = 'equations = [\n "a = x - a"]\n[guess]\nx = 1\n[parameters]\na = "0,5"\n'
+    with pytest.raises(InputError, match="line 6: parameter a"):
+        certify.read_problem(saved(text, "p.toml"))
+
+
 def test_prose_and_claims_from_windows_read_as_any_others(saved):
     assert read_prose(saved("\ufeffCafe\u0301 au\r\n\tlait\r\n", "text.txt"), False) == "Café au lait"
     file = saved("\ufeffimport gates\r\ngates.claim('a', 'β > 0')(int)\r\n", "claims.py")

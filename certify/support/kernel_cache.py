@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy.ma  # noqa: F401 (numba imports it in the first call of a kernel, which is timed)
 from numba.core import caching, serialize
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 from certify.support.command import note
 

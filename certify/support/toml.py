@@ -51,7 +51,8 @@ def _line(text: str, content: dict[str, Any], message: str) -> str:
         formulas = content.get("equations") or list(content["derivatives"].values())
         sought = re.escape(formulas if isinstance(formulas, str) else str(formulas[int(numbered[1]) - 1]))
     elif named := re.match(r"parameter (\w+),|[^']*'([^']+)'", message):
-        sought = rf"(?<!\w){re.escape(named[1] or named[2])}[\"']?\s*[=\]]"
+        key = rf"([\"']?){re.escape(named[1] or named[2])}"
+        sought = rf"(?m)(?:^|[{{,.])[ \t]*{key}\1[ \t]*=|^[ \t]*\[{key}\2\]"  # and not the same name in a formula
     else:
         return ""
     found = re.search(sought, text)
