@@ -11,6 +11,7 @@ import numpy as np
 from flint import acb, ctx, fmpq, fmpq_mpoly, fmpq_poly
 
 from certify.arithmetic.arb import Arb
+from certify.arithmetic.exact import objects
 from certify.numbers import Enclosure, Range, exact, fraction
 from certify.results import Refusal
 
@@ -73,11 +74,15 @@ def behaviour(polynomial: fmpq_mpoly, spans: Sequence[Range]) -> Behaviour:
         raise Refusal("too-large", "the ends of a range have too many digits for this degree; round them")
     if len(used) > 1:
         return _subdivide(_coefficients(polynomial, used), [spans[i] for i in used])
-    span = spans[used[0]]
+    span, table = spans[used[0]], _coefficients(polynomial, used)
+    if span[:2] != (-math.inf, math.inf):  # this is far quicker than finding every complex root
+        moved = _substituted(table, span)
+        if (moved > 0).all() or (moved < 0).all():
+            return Behaviour(1 if moved[0] > 0 else -1, False)
     roots = real_roots(polynomial, span)
     if any(root.lo not in (span.lo, span.hi) for root in roots):
         return Behaviour(CHANGES, True)
-    return Behaviour(_sign_at(_coefficients(polynomial, used), [span]), bool(roots))
+    return Behaviour(_sign_at(table, [span]), bool(roots))
 
 
 def _coefficients(polynomial: fmpq_mpoly, used: list[int]) -> Any:
@@ -107,15 +112,24 @@ def _sign_at(table: Any, cell: Sequence[Range]) -> int:
 
 
 def _on_half_line(table: Any, cell: Sequence[Range]) -> Any:
-    """Substitute x = (a + b t) / (c + d t), which takes t from 0 to infinity over the range, and clear denominators."""
-    for span in cell:
-        a, c = (fmpq(-1), 0) if span.lo == -math.inf else (exact(span.lo), 1)
-        b, d = (fmpq(1), 0) if span.hi == math.inf else (exact(span.hi), 1)
-        degree = len(table) - 1
-        images = [fmpq_poly([a, b]) ** k * fmpq_poly([c, d]) ** (degree - k) for k in range(degree + 1)]
-        matrix = np.array([[image[j] for j in range(degree + 1)] for image in images], object)
-        table = np.tensordot(table, matrix, (0, 0))  # this also moves the axis to the back
+    """Substitute for each x what takes t from 0 to infinity over its range, and clear the positive denominators."""
+    for axis, span in enumerate(cell):
+        table = np.apply_along_axis(_substituted, axis, table, span)
     return table
+
+
+def _substituted(coefficients: Any, span: Range) -> Any:
+    """x = lo + t, or x = hi - 1/t, or x = hi - (hi - lo)/(1 + t). Reversing the coefficients puts 1/t for t."""
+
+    def composed(outer: Any, shift: Any, scale: Any) -> Any:
+        result = fmpq_poly(list(outer))(fmpq_poly([exact(shift), exact(scale)]))
+        return objects([result[k] for k in range(len(outer))])
+
+    if span.hi == math.inf:
+        return composed(coefficients, span.lo, 1)
+    if span.lo == -math.inf:
+        return composed(coefficients, span.hi, -1)[::-1]
+    return composed(composed(coefficients, span.hi, span.lo - span.hi)[::-1], 1, 1)
 
 
 def _subdivide(table: Any, spans: Sequence[Range]) -> Behaviour:

@@ -88,6 +88,13 @@ def test_a_spectrum_past_a_limit_is_undecided(matrix):
     assert certify.prove_spectrum(matrix).reason == "too-large"
 
 
+@pytest.mark.parametrize(
+    ("span", "sign"), [("1..2", "positive"), ("1..inf", "positive"), ("-inf..-3", "positive"), ("-1.5..0", "negative")]
+)
+def test_a_factor_of_high_degree_with_no_root_in_the_range_needs_no_root_finding(span, sign):
+    assert certify.prove_sign("(x + 1)^600 - 3", {"x": span}).sign == sign
+
+
 def test_a_huge_matrix_is_refused_before_its_entries_are_read():
     with pytest.raises(InputError, match="past the limit of 1000 rows"):
         certify.prove_spectrum([["not a number"] * 1001] * 1001)
@@ -249,7 +256,7 @@ ROWS = {
     "an integration": "certify.search.trajectory MAX_VARIABLES MAX_PRECISION",
     "steps of an integration": "certify.search.stepping MAX_STEPS",
     "a path": "certify.checks.stepping MAX_ORDER MAX_STEPS_AT_ONCE",
-    "tokens": "flows.checks.tokens MAX_TOKENS MAX_DIMENSION MAX_SIZE",
+    "tokens": "flows.checks.tokens MAX_TOKENS MAX_DIMENSION MAX_SIZE MAX_ENTRY_BITS",
     "a cluster in a census": "flows.checks.census MAX_SIZE",
     "the polynomial kernel's power": "flows.kernels MAX_POWER",
     "heads": "flows.variants MAX_HEADS",
