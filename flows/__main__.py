@@ -6,7 +6,7 @@ import click
 
 import flows
 from certify.support.command import finish, json_option, main, note
-from certify.support.errors import InputError
+from certify.support.errors import InputError, delivering
 from certify.support.proving import arithmetic_option, integration_options, proving_options, report
 from flows import census_command, sweep_command
 from flows.options import kernel_options, model_options, pair_option, radius_option, tokens_argument
@@ -30,7 +30,8 @@ def simulate(plot: str | None, animate: str | None, as_json: bool, **options: An
     simulation = flows.simulate(**options)
     for path, draw in ((plot, simulation.plot), (animate, simulation.animate)):
         if path is not None:
-            draw(path)
+            with delivering(simulation):
+                draw(path)
             note(f"Drew {path}.")
     finish(as_json, simulation.to_json(), str(simulation))
 

@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 import nets
-from certify.support.command import finish, json_option, main
+from certify.support.command import Output, finish, json_option, main
+from certify.support.errors import delivering
+from certify.support.files import refuse_unwritable
 from nets.config import MODELS, Config
 from nets.decay.command import COMMANDS as DECAY_COMMANDS
 from nets.options import CHAIN, training_options
-from nets.outputs import refuse_unwritable
 from nets.paper.commands import reproduce, theory
 from nets.prove_commands import prove
 
@@ -61,13 +62,11 @@ def chain(source: str, as_json: bool) -> None:
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the weights, as safetensors.")
 @json_option
 def train(device: str | None, threads: int, out: Path | None, as_json: bool, **settings: Any) -> None:
-    """Train a network from scratch, and compare its held-out loss with H(pi)."""
+    """Train a network, and compare its held-out loss with H(pi). If it is interrupted, run it again to go on."""
     config = Config(**settings)
     if out is not None:
         refuse_unwritable(out)
     run = nets.train(config, device, threads=threads)
-    if out is not None:
-        nets.save(run, out)
     entropy, used = config.markov_chain.entropy, str(run.model.head.weight.device)
     payload = {
         "loss_gap": run.loss_gap,
@@ -82,8 +81,11 @@ def train(device: str | None, threads: int, out: Path | None, as_json: bool, **s
         f"{config.steps} steps on {used} in {run.seconds:.1f} s of CPU time",
         f"held-out loss - H(pi) = {run.loss_gap:+.5f} nats (standard error {run.standard_error:.5f}), "
         f"where H(pi) = {entropy:.5f}",
-        *([f"weights saved to {out}"] if out else []),
     ]
+    if out is not None:
+        with delivering(Output(payload, "\n".join(lines))):
+            nets.save(run, out)
+        lines.append(f"weights saved to {out}")
     finish(as_json, payload, "\n".join(lines))
 
 

@@ -17,6 +17,10 @@ class Adam:
         self._squares = [torch.zeros_like(weight) for weight in self._weights]
         self._steps = torch.zeros((), dtype=torch.float32, device=self._weights[0].device)
 
+    def state(self) -> list[Tensor]:
+        """All that a step changes."""
+        return [*self._weights, *self._means, *self._squares, self._steps]
+
     def descend(self, loss: Tensor) -> None:
         # The kernel walks raw memory, so each gradient must be laid out as its weight is.
         gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, self._weights)]

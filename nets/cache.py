@@ -1,11 +1,7 @@
 """Trained weights, kept for as long as their configuration and the code that made them stay the same."""
 
-import ast
-import hashlib
-import json
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from importlib import resources
 from pathlib import Path
 
 import torch
@@ -16,20 +12,13 @@ from certify.support.errors import InputError
 from certify.support.files import cache_folder
 from nets.checkpoint import load, save
 from nets.config import Config
+from nets.fingerprint import fingerprint
 from nets.runtime import choose_device
 from nets.training import Run, train
 
-# The modules that determine the weights, given a configuration.
-SOURCES = ("adam", "chain", "kernels", "loss", "model", "packed", "sampling", "training")
-
 
 def cache_path(config: Config) -> Path:
-    digest = hashlib.sha256(json.dumps(config.settings(), sort_keys=True).encode())
-    digest.update(config.markov_chain.matrix.tobytes())
-    for module in SOURCES:
-        source = (resources.files("nets") / f"{module}.py").read_bytes()
-        digest.update(ast.dump(ast.parse(source)).encode())  # layout and comments change no weight
-    return cache_folder("weights") / f"{config.model}-{digest.hexdigest()[:32]}.safetensors"
+    return cache_folder("weights") / f"{fingerprint(config)}.safetensors"
 
 
 def cached_run(config: Config, device: str | torch.device | None = None, progress: bool = True) -> Run:

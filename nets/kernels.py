@@ -1,7 +1,9 @@
 """Compiled loops for training on a CPU. They share a file because numba's cache watches only one."""
 
+import hashlib
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,19 +11,28 @@ import numpy as np
 from numba.extending import overload
 from numpy.typing import NDArray
 
+from certify.support.files import cache_folder
+from certify.support.kernel_cache import cached
+
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
 _OPTIONS: Any = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+_FOLDER = cache_folder("kernels") / hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:20]
+
+
+def _cached(function: Function) -> Function:
+    return cast(Function, cached(function, _FOLDER, "Compiling the training loops. This takes some seconds, once."))
 
 
 def _compiled(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    return _cached(cast(Function, numba.njit(**_OPTIONS)(function)))
 
 
-@numba.njit(cache=True, fastmath=False)
+@_cached
+@numba.njit(fastmath=False)
 def walk(cumulative: Floats, uniforms: Floats) -> Indices:
     """One path for each row of `uniforms`. The last row of `cumulative` is the law of the first symbol."""
     paths = np.empty(uniforms.shape, np.int64)

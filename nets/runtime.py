@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
 import numpy as np
 import torch
-from numba.core import event
 from threadpoolctl import threadpool_limits
 
-from certify.support.command import note
 from certify.support.errors import InputError
 
 _MOST_THREADS = 1024
@@ -29,19 +26,6 @@ def choose_device(name: str | torch.device | None) -> torch.device:
     return torch.device("cuda", int(index)) if colon else torch.device("cuda")
 
 
-@cache
-def _note_compilation() -> None:
-    note("Compiling the training loops. This takes some seconds, once.")
-
-
-class _CompilationListener(event.Listener):
-    def on_start(self, event: object) -> None:
-        _note_compilation()
-
-    def on_end(self, event: object) -> None:
-        pass
-
-
 @contextmanager
 def computing_on(threads: int) -> Iterator[None]:
     """Run torch and NumPy on this many threads, and give the caller its own settings back."""
@@ -53,10 +37,7 @@ def computing_on(threads: int) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        with (
-            threadpool_limits(threads, "blas"),
-            event.install_listener("numba:compile", _CompilationListener()),
-        ):
+        with threadpool_limits(threads, "blas"):
             yield
     finally:
         torch.set_num_threads(before)

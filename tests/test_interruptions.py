@@ -304,3 +304,37 @@ def test_a_false_hint_proves_nothing_and_is_forgotten(interrupted_threshold):
     found = json.loads(left.read_text())
     left.write_text(json.dumps(found | {"fate at 3/2": found["fate at 2"]}))
     assert search().verdict == "undecided" and "5/3" in search().bracket
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_sweep_leaves_no_worker_and_no_lock(tmp_path, sign):
+    settings = {"tokens": 16, "starts": 8, "batch": 1, "jobs": 2, "times": 5}
+    with started(tmp_path, "flows", "sweep", "--out=.", *(f"--{k}={v}" for k, v in settings.items())) as process:
+        eventually(lambda: any(tmp_path.glob("parts/0*")))
+        assert "Warning" not in stop(process, sign)
+    assert 0 < flows.sweep(**settings, out=tmp_path, plot=False).resumed < 8 * 36
+
+
+@pytest.mark.slow
+def test_a_killed_training_goes_on_to_the_same_weights(tmp_path):
+    import nets
+    from certify.support.files import unfinished_work
+    from nets.fingerprint import fingerprint
+
+    sizes = {"steps": 1500, "width": 8, "depth": 1, "length": 8, "batch": 4}
+    config = nets.Config("mlp", "long", **sizes)
+    whole = nets.train(config, "cpu")
+    line = ["nets", "train", "--model=mlp", "--chain=long", "--device=cpu", *(f"--{k}={v}" for k, v in sizes.items())]
+    # The same command, with no wait before the first snapshot.
+    (tmp_path / "eager.py").write_text(
+        "import runpy, sys, nets.snapshots\nnets.snapshots._SECONDS_BETWEEN = 0\n"
+        "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+    )
+    with started(tmp_path, "eager", *line) as process:
+        eventually(lambda: any(unfinished_work("").glob(f"{fingerprint(config)}*")))
+        stop(process, signal.SIGKILL)
+    with started(tmp_path, *line, "--out=run.safetensors") as process:
+        assert "Going on from step" in process.communicate()[1]
+    resumed = nets.load(tmp_path / "run.safetensors", "cpu")
+    assert all(a.equal(b) for a, b in zip(resumed.model.parameters(), whole.model.parameters(), strict=True))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from certify.numbers import exact, nearest_float
+from certify.support.errors import delivering
 from flows.simulation import SAME_CLUSTER
 from flows.sweeping.batches import run_missing
 from flows.sweeping.settings import Settings, whole
@@ -179,5 +180,6 @@ def phase_diagram(
     diagram = PhaseDiagram(
         settings, store.folder, counts.reshape(settings.starts, len(settings.betas), -1), int(known.sum())
     )
-    store.write_table(("beta", "time", "share", "standard_error", "runs", "evidence"), diagram.rows())
+    with delivering(diagram):
+        store.write_table(("beta", "time", "share", "standard_error", "runs", "evidence"), diagram.rows())
     return diagram

@@ -15,6 +15,7 @@ import msgspec
 import flows
 from certify.certificates import Record
 from certify.numbers import exact, nearest_float
+from certify.support.errors import delivering
 from flows.sweeping.batches import run_missing
 from flows.sweeping.settings import Settings
 from flows.sweeping.store import CERTIFICATES, TABLE, Store
@@ -149,5 +150,6 @@ def fate_map(settings: Settings, store: Store, timeout: float, jobs: int | None,
     rows = [[cells[first + column] for column in range(width)] for first in range(0, settings.runs, width)]
     result = FateMap(settings, store.folder, rows, resumed)
     header = ("start", "beta", "verdict", "cluster_count", "clusters", "certificate", "reason", "advice")
-    store.write_table(header, result.rows())
+    with delivering(result):
+        store.write_table(header, result.rows())
     return result

@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from certify.support.command import finish, json_option, note
-from certify.support.errors import InputError
+from certify.support.command import finish, json_option
+from certify.support.errors import InputError, delivering
 from certify.support.figures import figure_format
+from certify.support.files import refuse_unwritable
 
 
 @click.command()
@@ -33,7 +34,6 @@ from certify.support.figures import figure_format
 def profile(models: tuple[str, ...], out: Path | None, plot: Path | None, as_json: bool, **options: Any) -> None:
     """Measure how attention decays with distance in causal language models, each a hub id or a folder."""
     from nets.decay.profiling import compare_profiles
-    from nets.outputs import refuse_unwritable
 
     if plot is not None:
         figure_format(plot)
@@ -44,14 +44,11 @@ def profile(models: tuple[str, ...], out: Path | None, plot: Path | None, as_jso
             refuse_unwritable(target)
     comparison = compare_profiles(models, progress=sys.stderr.isatty(), **options)
     report = comparison if len(models) > 1 else comparison.models[0]
-    try:
+    with delivering(report):
         if out is not None:
             report.save(out)
         if plot is not None:
             report.plot(plot)
-    except InputError:
-        note(str(report))  # minutes of measurement should outlive a bad path
-        raise
     finish(as_json, report.to_json(), str(report))
 
 

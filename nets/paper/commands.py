@@ -1,6 +1,5 @@
 """`python -m nets reproduce` and `theory`."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -28,14 +27,9 @@ def reproduce(out: Path, chains: tuple[str, ...], as_json: bool, **options: Any)
     no finished training is repeated.
     """
     from nets.chain import STORED
-    from nets.paper.report import FINDING_COLUMNS, finding_cells
 
     done = nets.reproduce(out, chains or STORED, **options)
-    rows = [FINDING_COLUMNS, *map(finding_cells, done.claims)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    tally = ", ".join(f"{n} {verdict}" for verdict, n in Counter(each.verdict for each in done.claims).most_common())
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    finish(as_json, done.to_json(), "\n".join([*lines, "", tally, f"Tables and figures: {done.report}"]))
+    finish(as_json, done.to_json(), f"{done}\nTables and figures: {done.report}")
 
 
 @click.command()
@@ -52,7 +46,7 @@ def theory(checkpoint: str, index: int, state: str | None, reduced: bool, as_jso
     from certify.support.tables import read_matrix
     from nets.theory import CLASSES
 
-    rows = None if state is None else [list(map(nearest_float, row)) for row in read_matrix(state).rows]
+    rows = None if state is None else [list(map(nearest_float, row)) for row in read_matrix(state, any_shape=True).rows]
     found = nets.linearise_block(nets.load(checkpoint), index, rows)
     shift, modes = found.shift(reduced), found.modes(reduced)
     classes = {name: sum(mode.kind == name for mode in modes) for name in CLASSES}

@@ -1,7 +1,5 @@
 """Writing the findings and the tables, as CSV and as one Markdown report."""
 
-import csv
-import io
 import math
 import re
 from collections import Counter, defaultdict
@@ -11,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from certify.support.files import write_atomically
+from certify.support.spreadsheets import csv_text
 from nets.paper.claims import Finding
 from nets.paper.expectations import spread
 from nets.paper.quantities import SECTIONS
@@ -31,14 +30,8 @@ def finding_cells(finding: Finding) -> tuple[str, ...]:
 
 
 def _write_csv(path: Path, header: Sequence[str], rows: Iterable[Row]) -> None:
-    def inert(cell: Cell) -> Cell:
-        if isinstance(cell, str):  # a spreadsheet would run a chain's name that starts like a formula
-            return f"'{cell}" if re.match(r"\s*[=+@-]", cell) and not re.fullmatch(r"-[\d.e-]+", cell) else cell
-        return "" if math.isnan(cell) else cell
-
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([header, *(map(inert, row) for row in rows)])
-    write_atomically(path, text.getvalue().encode(errors="replace"))
+    cells = ([cell if isinstance(cell, str) or not math.isnan(cell) else "" for cell in row] for row in rows)
+    write_atomically(path, csv_text([header, *cells], "\n").encode(errors="replace"))
 
 
 def _markdown(header: Sequence[str], rows: Iterable[Row]) -> str:

@@ -38,7 +38,7 @@ VARIANTS = [
 @pytest.fixture
 def in_process(monkeypatch):
     """Starting workers would be most of these tests' time."""
-    monkeypatch.setattr(batches, "run_tasks", lambda f, tasks, *_, **__: ((i, f(t)) for i, t in enumerate(tasks)))
+    monkeypatch.setattr(batches, "results_of", lambda f, tasks, *_, **__: ((i, f(t)) for i, t in enumerate(tasks)))
 
 
 def table(folder):

@@ -1,4 +1,5 @@
 import shutil
+import signal
 from importlib import resources
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import torch
 
 import nets
 from certify.support.errors import InputError
-from nets import cache
+from nets import cache, snapshots, training
 
 FROZEN = Path(__file__).with_name("version-1.safetensors")
 
@@ -79,6 +80,41 @@ def test_a_damaged_cache_file_is_trained_again(tiny, trainings, capsys, damage):
     assert len(trainings) == 2
     assert "Training again" in capsys.readouterr().err
     assert_same_run(nets.load(path, "cpu"), first)
+
+
+def interrupt_training(config, monkeypatch):
+    """In its fourth step, with a snapshot after each."""
+    monkeypatch.setattr(snapshots, "_SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(snapshots, "_MOST_SHARE_OF_TIME", float("inf"))
+    step, steps = training.Trainer.step, []
+
+    def counted(trainer):
+        steps.append(loss := step(trainer))
+        if len(steps) == 4:
+            signal.raise_signal(signal.SIGINT)
+        return loss
+
+    monkeypatch.setattr(training.Trainer, "step", counted)
+    with pytest.raises(KeyboardInterrupt):
+        nets.train(config, "cpu")
+    return steps
+
+
+@pytest.mark.parametrize("model", ["mlp", "transformer"])
+@pytest.mark.parametrize(("damage", "steps_left"), [(b"", 2), (b"?", 5)])
+def test_an_interrupted_training_ends_with_the_same_weights(tiny, tmp_path, monkeypatch, model, damage, steps_left):
+    whole = nets.train(tiny(model=model), "cpu")
+    steps = interrupt_training(tiny(model=model), monkeypatch)
+    (snapshot,) = (tmp_path / "cache/unfinished").iterdir()
+    snapshot.write_bytes(snapshot.read_bytes() + damage)
+    assert_same_run(nets.train(tiny(model=model), "cpu"), whole)
+    assert len(steps) == 4 + steps_left and not snapshot.exists()
+
+
+def test_another_training_does_not_take_up_the_snapshot(tiny, monkeypatch):
+    whole = nets.train(tiny(seed=1), "cpu")
+    interrupt_training(tiny(), monkeypatch)
+    assert_same_run(nets.train(tiny(seed=1), "cpu"), whole)
 
 
 def test_a_cache_that_cannot_be_written_costs_only_a_note(tiny, tmp_path, capsys):
