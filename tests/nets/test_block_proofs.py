@@ -219,10 +219,12 @@ def test_the_commands_write_certificates_that_verify_without_torch(run, tiny, tm
     assert run("prove shift --strength 1000")[0] == 3
     assert run("prove shift --width 2")[0] == 2
     script = (
-        "import sys; sys.modules['torch'] = None; from gates.verifier import verify;"
-        "print(*(each.status for each in verify(sys.argv[1])))"
+        "import sys; sys.modules['torch'] = None; from gates.verifier import verify_file;"
+        "print(*(verify_file(file).status for file in sys.argv[1:]))"
     )
     done = subprocess.run(
-        [sys.executable, "-c", script, tmp_path], capture_output=True, cwd=Path(nets.__file__).parents[1]
+        [sys.executable, "-c", script, *tmp_path.glob("*.cert.json")],
+        capture_output=True,
+        cwd=Path(nets.__file__).parents[1],
     )
     assert done.stdout.split() == [b"accepted"] * 4
