@@ -37,7 +37,7 @@ class Effort:
     @staticmethod
     def for_box(box: Values, arithmetic: Intervals, enough: float) -> "Effort":
         """A set of starts gains nothing from steps far more exact than it is wide, and can afford little growth."""
-        lo, hi = floats(box)
+        lo, hi = np.clip(floats(box), -1e300, 1e300)
         share = float((hi - lo).max() / (np.abs(hi).max() + np.abs(lo).max() + 1e-300))
         if share < 1e-9:
             tightest = Effort.tightest(arithmetic)
@@ -77,7 +77,7 @@ class Journey:
         self.wide = 1e-3 if effort.tolerance > 1e-16 else 0.1  # where a set's own width explains a failure
         self.most = int(np.clip(_WORK_AT_ONCE // len(flat.left) // 16 * 16, 16, most))
         self.count, self.caution, self.taken = min(self.most, 32), 0.75, 0
-        self.longest = 0.05 / abs(self.unit) if stepper.method.wrapping == "ball" else math.inf
+        self.longest = 0.05 / max(abs(self.unit), 1e-300) if stepper.method.wrapping == "ball" else math.inf
 
     def stretches(self, end: fmpq | None) -> Iterator[Stretch]:
         """Go on to `end`, or for as long as the caller keeps asking. Raises Refusal where no step passes."""

@@ -10,11 +10,13 @@ from certify.arithmetic.exact import Exact
 from certify.certificates import NoWitness
 from certify.function import Function
 from certify.numbers import Number, exact, spell
-from certify.results import Result, conclude
+from certify.results import Refusal, Result, conclude
 from certify.support.errors import InputError
 from flows.checks.law import KIND, VARIABLES, LawStatement, overlap_rate
 from flows.checks.tokens import cluster_sizes
 from flows.field import Kernel
+
+_MOST_DIGITS = 4_300  # sympy prints through Python's str
 
 
 @dataclass(kw_only=True)
@@ -70,6 +72,8 @@ def law(
         formula = _derive(
             chosen, (m, k), sympy.Symbol("beta") if fixed is None else sympy.Rational(int(fixed.p), int(fixed.q))
         )
+        if any(max(abs(number.p), number.q) >= 10**_MOST_DIGITS for number in formula.atoms(sympy.Rational)):
+            raise Refusal("too-large", f"the law has a number past {_MOST_DIGITS} digits; leave beta as a symbol")
         statement = LawStatement(
             chosen, (m, k), str(formula).replace("E", "exp(1)"), None if fixed is None else spell(fixed)
         )

@@ -114,7 +114,7 @@ def _secant(
     until = 10 - math.log(width) / 2
 
     def gap_at(beta: Fraction) -> Fraction:
-        return fraction(hints.recall(f"gap at {beta}", str, lambda: str(explorer.gap(beta, groups, until))))
+        return fraction(hints.recall(f"gap at {spell(beta)}", str, lambda: str(explorer.gap(beta, groups, until))))
 
     (a, gap_a), (b, gap_b) = ((beta, gap_at(beta)) for beta in (lo, hi))
     for _ in range(12):
@@ -154,7 +154,7 @@ def threshold(
         explorer = _Explorer(subject, fast, 2.0**-54)
 
         def fate_at(beta: Fraction) -> Clusters | None:
-            return hints.recall(f"fate at {beta}", Clusters | None, lambda: explorer.float_fate(beta))
+            return hints.recall(f"fate at {spell(beta)}", Clusters | None, lambda: explorer.float_fate(beta))
 
         lo, hi, fates = _bisect(fate_at, Fraction(span.lo), Fraction(span.hi), max(wanted / 8, _FLOAT_LIMIT))
         centre = (lo + hi) / 2

@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 import certify
+import flows
 import gates
 from certify import Function, InputError
 from certify.support.caps import Caps, Stopped, side_by_side
@@ -284,3 +285,21 @@ def test_the_page_of_limits_agrees_with_the_source():
         numbers = re.findall(r"(\d+)(?:\^(\d+))?", rows[label].replace(",", ""))
         shown = (int(base) ** int(exponent or 1) for base, exponent in numbers)
         assert all(getattr(import_module(module), name) in shown for name in names), label
+
+
+TOKENS = [[1, 0], [1, 1], [-3, 1]]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    "search",
+    [
+        lambda: certify.integrate({"x": "-x"}, {"x": "1e400"}, 1),
+        lambda: flows.enclose(TOKENS, 1, 1, radius="1e400"),
+        lambda: flows.enclose(TOKENS, 1, "1e-400"),
+        lambda: flows.threshold(TOKENS, (0, "1e-5000"), "0.1"),
+        lambda: flows.law((1, 2), "1e5000"),
+    ],
+)
+def test_a_number_far_beyond_doubles_ends_a_search_undecided(search):
+    assert search().verdict == "undecided"
