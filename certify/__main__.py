@@ -6,13 +6,12 @@ import click
 
 import certify
 from certify import root_commands
+from certify.sign_command import sign
 from certify.support.command import main
 from certify.support.proving import (
     arithmetic_option,
-    formula_command,
     integration_options,
     proving_options,
-    read_bindings,
     report,
 )
 
@@ -20,19 +19,6 @@ from certify.support.proving import (
 @click.group()
 def commands() -> None:
     """Prove things about roots, signs, spectra and trajectories."""
-
-
-@formula_command("EXPR", "A variable's range, with its finite ends; 'x=(0..1]' leaves 0 out; a=5/3 fixes a parameter.")
-@click.option(
-    "--claim",
-    type=click.Choice(["positive", "nonnegative", "zero", "nonpositive", "negative"]),
-    help="Refute unless the function has this sign throughout.",
-)
-@proving_options
-def sign(expression: str, bindings: tuple[str, ...], claim: Any, as_json: bool, out: str | None) -> None:
-    """Find the sign of a rational function over whole ranges, and the orders of its zeros."""
-    ranges, fixed = read_bindings(bindings)
-    report(certify.prove_sign(expression, ranges, fixed, claim=claim), as_json, out)
 
 
 @commands.command()

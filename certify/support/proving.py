@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import click
 
 from certify.support.command import Exit, Output, finish, json_option, note
 from certify.support.errors import InputError, delivering
-from certify.support.files import refuse_unwritable
+from certify.support.files import refuse_unwritable, write_atomically
 
 if TYPE_CHECKING:
     from certify.results import Result
@@ -61,13 +61,29 @@ def proving_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return out(json_option(command))
 
 
+class Ending(NamedTuple):
+    """All that a command needs of a result, as plain data that can leave the process that found it."""
+
+    output: Output
+    status: Exit
+    certificate: bytes | None
+
+    @staticmethod
+    def of(result: "Result", saving: bool, more: str = "") -> "Ending":
+        content = result.certificate.content() if saving and result.certificate is not None else None
+        return Ending(Output(result.to_json(), f"{result}\n{more}".rstrip()), _STATUSES[result.verdict], content)
+
+
 def report(result: "Result", as_json: bool, out: str | None, more: str = "") -> NoReturn:
-    output = Output(result.to_json(), f"{result}\n{more}".rstrip())
-    if out is not None and result.certificate is not None:
-        with delivering(output):
-            result.save(out)
+    end(Ending.of(result, out is not None, more), as_json, out)
+
+
+def end(ending: Ending, as_json: bool, out: str | None) -> NoReturn:
+    if out is not None and ending.certificate is not None:
+        with delivering(ending.output):
+            write_atomically(out, ending.certificate)
     elif out is not None:
         note(
             f"Undecided, so nothing was written to {out}." + " The file there is an earlier one." * os.path.isfile(out)
         )
-    finish(as_json, *output, _STATUSES[result.verdict])
+    finish(as_json, *ending.output, ending.status)

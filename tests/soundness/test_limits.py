@@ -21,6 +21,7 @@ from certify.support.caps import Caps, Stopped, side_by_side
 
 ROOT = Path(__file__).parents[2]
 SIGN = ROOT / "tests" / "frozen" / "sign-v1.cert.json"
+ENDLESS = "x^200 - 2*(1e500*x - 1)^2"  # within each limit, and very long inside one call to FLINT
 UNIT = dict.fromkeys("xyz", "0..1")
 
 
@@ -147,13 +148,13 @@ def sign_certificate(path, formula):
     return path
 
 
-def endless(folder):
-    """Within each limit, and hours inside one call to FLINT."""
-    return sign_certificate(folder / "endless.cert.json", "x^200 - 2*(1e500*x - 1)^2")
+def test_the_sign_command_stops_inside_flint(command):
+    done = command("certify", "sign", ENDLESS, "--for", "x=0..1", "--timeout", 1, "--json")
+    assert (done.status, done.json["reason"], done.json["sign"]) == (3, "timeout", None)
 
 
 def test_a_file_that_hits_the_time_cap_is_undecided_and_the_next_is_checked(command, tmp_path):
-    done = command("gates", "verify", endless(tmp_path), SIGN, "--timeout", 3, "--json")
+    done = command("gates", "verify", sign_certificate(tmp_path / "a.json", ENDLESS), SIGN, "--timeout", 3, "--json")
     stopped, checked = done.json["results"]
     assert done.status == 3 and stopped["status"] == "undecided" and checked["accepted"]
     assert "3 s" in stopped["reason"] and "--timeout" in stopped["reason"]
@@ -204,7 +205,8 @@ def test_an_error_in_one_call_ends_the_others():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the child ends a minute after its time limit")
 def test_a_check_does_not_outlive_a_verifier_that_is_killed(tmp_path):
-    verifier = psutil.Popen([sys.executable, "-m", "gates", "verify", endless(tmp_path)], cwd=ROOT)
+    file = sign_certificate(tmp_path / "endless.cert.json", ENDLESS)
+    verifier = psutil.Popen([sys.executable, "-m", "gates", "verify", file], cwd=ROOT)
     try:
         while not ((children := verifier.children()) and children[0].cpu_times().user > 0.6):
             assert verifier.poll() is None
