@@ -54,7 +54,7 @@ class Function:
     """
 
     def __init__(self, source: Any, variables: Any, parameters: Mapping[Any, Any] | None = None) -> None:
-        self.variables = _names(variables)
+        self.variables = declared_names(variables)
         self.constants: dict[str, str] = {}
         self.ranges: dict[str, Enclosure] = {}
         for name, value in (parameters or {}).items():
@@ -62,7 +62,7 @@ class Function:
                 self.ranges[str(name)] = Enclosure.read(value)
             else:
                 self.constants[str(name)] = constant_text(value)
-        _names([*self.variables, *self.ranges, *self.constants])
+        declared_names([*self.variables, *self.ranges, *self.constants])
         self.require_unambiguous(self.constants.values())
         self.equations: list[str] | None = None
         inputs = len(self.variables) + len(self.ranges)
@@ -214,42 +214,8 @@ def _has_real_power(stored: StoredFunction) -> bool:
     return may_have and any(step.op == "pow" for step in Function.load(stored).graph.steps)
 
 
-def as_function(source: Any, variables: Any, parameters: Mapping[Any, Any] | None) -> Function:
-    if not isinstance(source, Function):
-        return Function(source, variables, parameters)
-    if parameters:
-        raise InputError("give the parameters when the Function is made")
-    source.require_length(len(_names(variables)))
-    return source
-
-
-def name_point(source: Any, point: Any, parameters: Mapping[Any, Any] | None) -> tuple[Function, list[Any]]:
-    """The function, and the values of `point` (a mapping, a sequence or one value) in its variables' order."""
-    if isinstance(point, Mapping):
-        by_name = {str(name): value for name, value in point.items()}
-        function = as_function(source, list(point), parameters)
-        if set(by_name) != set(function.variables):
-            raise InputError(f"expected a value for each of {', '.join(function.variables)}")
-        return function, [by_name[name] for name in function.variables]
-    values = list(point) if isinstance(point, list | tuple) or np.ndim(point) else [point]
-    if callable(source) and not hasattr(source, "free_symbols"):
-        return as_function(source, len(values), parameters), values
-    names = [name for name in free_names(source) if name not in map(str, parameters or {})]
-    if len(names) > 1 or len(values) != 1:
-        raise InputError("say which value belongs to which variable, with a mapping such as {'x': 1, 'y': 2}")
-    return Function(source, names or 1, parameters), values
-
-
 def formula_list(source: Any) -> list[Any]:
     return list(source) if isinstance(source, list | tuple | np.ndarray) or hasattr(source, "tolist") else [source]
-
-
-def free_names(source: Any) -> list[str]:
-    found: list[str] = []
-    for part in formula_list(source):
-        symbols = getattr(part, "free_symbols", ())
-        found += parser.free_names(part) if isinstance(part, str) else sorted(map(str, symbols))
-    return list(dict.fromkeys(found))
 
 
 def constant_text(value: Any) -> str:
@@ -261,7 +227,7 @@ def constants_graph(texts: Sequence[str]) -> Graph:
     return tracing.trace(lambda _: [_parse(f"the value {t[:40]!r}", t, {}, equation=False) for t in texts], 0)
 
 
-def _names(variables: Any) -> list[str]:
+def declared_names(variables: Any) -> list[str]:
     if isinstance(variables, int):
         if not 0 <= variables <= MAX_VARIABLES:
             raise InputError(f"a function has up to {MAX_VARIABLES} variables, not {variables}")

@@ -48,7 +48,8 @@ class Journal:
         ).hexdigest()
 
     def record(self, claim: Claim, judgement: Judgement) -> None:
-        if judgement.entry.green and judgement.inputs is not None and self._text is not None:
+        in_sight = self._text == "" or not judgement.may_have_other_inputs  # the built-in claims read no user's file
+        if judgement.entry.green and judgement.inputs is not None and self._text is not None and in_sight:
             passed = _Passed(self._key(claim), judgement.inputs, judgement.entry, judgement.versions)
             with suppress(WriteError):  # the worst is to run it again
                 write_atomically(self._folder / f"{claim.id}.json", json.dumps(msgspec.to_builtins(passed)).encode())

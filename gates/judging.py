@@ -16,7 +16,7 @@ from certify.results import Result
 from certify.support.errors import InputError, WriteError
 from certify.support.files import write_atomically
 from gates.attachments import Attachments, collecting
-from gates.inputs import Stamps, inputs_so_far, watch_inputs
+from gates.inputs import Stamps, has_unseen_reader, inputs_so_far, watch_inputs
 from gates.ledger import PICTURES, Entry, Measured, Picture
 from gates.quoting import unsupported_quote
 from gates.registry import CannotRun, Claim, Measurement, Mismatch
@@ -33,6 +33,7 @@ class Judgement:
     files: dict[str, bytes] = field(default_factory=dict)  # by their paths from the ledger's folder
     versions: dict[str, str] = field(default_factory=dict)
     inputs: Stamps | None = None
+    may_have_other_inputs: bool = False
 
 
 def fingerprint(certificate: Mapping[str, Any]) -> str:
@@ -74,7 +75,7 @@ def judge(task: tuple[Claim, Mapping[str, bytes]]) -> Judgement:
         name = _file_name(claim, index, ".png")
         files[f"{PICTURES}/{name}"] = png
         entry.pictures.append(Picture(caption, name, hashlib.sha256(png).hexdigest()))
-    return Judgement(entry, files, versions(), inputs_so_far())
+    return Judgement(entry, files, versions(), inputs_so_far(), has_unseen_reader())
 
 
 def _place(error: BaseException) -> str:

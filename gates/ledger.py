@@ -131,6 +131,8 @@ class Ledger(msgspec.Struct, kw_only=True):
 
 
 def read_ledger(path: str | Path) -> Ledger:
+    """From the ledger's JSON file, or the Markdown file beside it."""
+    path = Path(path).with_suffix(".json") if Path(path).suffix == ".md" else path
     try:
         return msgspec.json.decode(read_text(path), type=Ledger)
     except msgspec.DecodeError as error:

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from nets.model import Network as Network
     from nets.paper.reproduction import reproduce as reproduce
     from nets.paper.study import Study as Study
+    from nets.run import Run as Run
     from nets.sampling import batches as batches
     from nets.search.chain import prove_chain as prove_chain
     from nets.search.fixed_direction import prove_fixed_direction as prove_fixed_direction
@@ -43,7 +44,6 @@ if TYPE_CHECKING:
     from nets.theory import SingularError as SingularError
     from nets.theory import linearise as linearise
     from nets.theory import linearise_sublayers as linearise_sublayers
-    from nets.training import Run as Run
     from nets.training import train as train
     from nets.training import untrained as untrained
 
@@ -75,6 +75,7 @@ __getattr__, __dir__, __all__ = lazy_names(
         "search.null_vector": "prove_singular",
         "search.shift": "constructed_block prove_shift",
         "theory": "SingularError linearise linearise_sublayers",
-        "training": "Run train untrained",
+        "run": "Run",
+        "training": "train untrained",
     },
 )

@@ -9,9 +9,9 @@ from certify.support.errors import InputError
 from nets.checks.block import FEED_FORWARD, ExactBlock
 from nets.experiments.probe import Probe
 from nets.model import Network
+from nets.run import Run
 from nets.search.fixed_direction import DirectionResult, prove_fixed_direction
 from nets.theory import Linearisation, linearise
-from nets.training import Run
 
 
 def _require_block(network: Network, index: int) -> None:

@@ -13,8 +13,9 @@ from certify.support.files import cache_folder
 from nets.checkpoint import load, save
 from nets.config import Config
 from nets.fingerprint import fingerprint
+from nets.run import Run
 from nets.runtime import choose_device
-from nets.training import Run, train
+from nets.training import train
 
 
 def cache_path(config: Config) -> Path:

@@ -3,6 +3,8 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 import safetensors
@@ -15,8 +17,9 @@ from certify.support.files import write_atomically
 from nets.chain import Chain
 from nets.config import Config
 from nets.loss import held_out
+from nets.run import Run
 from nets.runtime import choose_device
-from nets.training import Run, untrained
+from nets.training import untrained
 
 FORMAT = "attncert-nets"
 VERSION = "1"
@@ -46,7 +49,7 @@ def save(run: Run, path: str | Path) -> None:
 
 
 def load(path: str | Path, device: str | torch.device | None = None) -> Run:
-    """The saved run, with its held-out loss measured afresh."""
+    """The saved run, whose held-out loss is measured afresh when it is first read."""
     chosen = choose_device(device)
     description, tensors = _read(path)
     try:
@@ -56,7 +59,8 @@ def load(path: str | Path, device: str | torch.device | None = None) -> Run:
         model.load_state_dict(tensors)
     except (KeyError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{path}: not a valid checkpoint ({error})") from error
-    return Run(config, model.to(chosen), losses, seconds, *held_out(model, config))
+    model = model.to(chosen)
+    return Run(config, model, losses, seconds, partial(held_out, deepcopy(model), config))
 
 
 def _read(path: str | Path) -> tuple[str, dict[str, Tensor]]:

@@ -1,7 +1,7 @@
 """Masked-token training."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -10,21 +10,12 @@ from certify.support import command
 from certify.support.errors import InputError
 from nets.adam import Adam
 from nets.config import Config
-from nets.loss import held_out, masked_loss
+from nets.loss import HeldOut, held_out, masked_loss
 from nets.model import Network
+from nets.run import Run
 from nets.runtime import choose_device, computing_on
 from nets.sampling import batches
 from nets.snapshots import Snapshots
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    config: Config
-    model: Network
-    losses: Tensor  # [steps]: the training loss of each step
-    seconds: float  # CPU time of the training loop, sampling included
-    loss_gap: float  # held-out loss minus H(pi), in nats
-    standard_error: float  # of `loss_gap`
 
 
 def untrained(config: Config) -> Network:
@@ -74,7 +65,8 @@ def train(config: Config, device: str | torch.device | None = None, progress: bo
     model = trainer.model
     if not all(weight.isfinite().all() for weight in model.parameters()):
         raise InputError(f"training diverged; use a learning rate below {config.learning_rate}")
-    return Run(config, model, losses, seconds, *held_out(model, config, threads=threads))
+    measured = held_out(model, config, threads=threads)
+    return Run(config, model, losses, seconds, partial(HeldOut, *measured))
 
 
 def _reported_steps(config: Config, done: int, bar: bool) -> Iterator[int]:

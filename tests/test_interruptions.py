@@ -12,8 +12,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numba
+import numpy as np
 import psutil
 import pytest
+from safetensors.numpy import save_file
 
 import flows
 import gates
@@ -244,6 +246,15 @@ def test_a_gate_is_not_kept_green_once_its_input_has_changed(paper, monkeypatch,
     left_unfinished(paper, monkeypatch)
     assert Path("gates-out/ledger.unfinished/a.json").exists()
     change(monkeypatch)
+    assert paper()[1].gates[0].observed == "fails"
+
+
+def test_a_gate_whose_library_reads_files_by_itself_is_not_kept(paper, monkeypatch):
+    reader = "__import__('safetensors.numpy').numpy.load_file('x.safetensors')['x'].item()"
+    Path("claims.py").write_text(CLAIMS.replace('int(Path("x.txt").read_text())', reader))
+    save_file({"x": np.array([1])}, "x.safetensors")
+    left_unfinished(paper, monkeypatch)
+    save_file({"x": np.array([2])}, "x.safetensors")
     assert paper()[1].gates[0].observed == "fails"
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from certify.certificates import Pair
 from certify.checks.box import hull
-from certify.function import Function, name_point
+from certify.function import Function
 from certify.numbers import Enclosure, end, spell
+from certify.search.arguments import name_point
 from certify.support.errors import InputError
 
 MAX_VARIABLES = 300

@@ -15,9 +15,10 @@ from certify.certificates import NoWitness
 from certify.checks.branch import KIND, MAX_PIECES, BranchStatement, Tube, check_alone, enclose_pieces, touching
 from certify.checks.root import require_square
 from certify.checks.tiling import Cuts, Tiling, centres
-from certify.function import Function, name_point
+from certify.function import Function
 from certify.numbers import Enclosure
 from certify.results import Refusal, conclude
+from certify.search.arguments import name_point
 from certify.search.bisection import bisect
 from certify.search.boxes import MAX_VARIABLES, spelled
 from certify.search.budget import Budget

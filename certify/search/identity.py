@@ -8,8 +8,9 @@ from certify.arithmetic.choice import ladder
 from certify.certificates import NoWitness
 from certify.checks.identity import KIND, IdentityStatement, difference
 from certify.checks.residual import at_point
-from certify.function import Function, as_function, free_names
+from certify.function import Function
 from certify.results import Refusal, Result, conclude
+from certify.search.arguments import as_function, free_names
 from certify.search.residual import find_residual
 from certify.support.errors import InputError
 

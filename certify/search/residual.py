@@ -14,10 +14,11 @@ from certify.arithmetic.exact import Exact, objects
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import NoWitness, Pair
 from certify.checks.residual import KIND, ResidualStatement, at_point
-from certify.function import constant_text, name_point
+from certify.function import constant_text
 from certify.graph.tape import Graph
 from certify.numbers import MAX_DIGITS, Enclosure, End, spell
 from certify.results import Refusal, Result, conclude
+from certify.search.arguments import name_point
 from certify.support.errors import InputError
 
 

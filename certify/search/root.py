@@ -17,9 +17,10 @@ from certify.arithmetic.floats import Floats
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Certificate
 from certify.checks.root import KIND, NoContraction, RootStatement, RootWitness, krawczyk, require_square
-from certify.function import Function, constants_graph, name_point
+from certify.function import Function, constants_graph
 from certify.numbers import Enclosure, decimal_step, exact, nearest_float, spell
 from certify.results import Refusal, Result, Verdict, conclude
+from certify.search.arguments import name_point
 from certify.search.newton import newton
 from certify.support.errors import InputError
 

@@ -8,9 +8,9 @@ from certify.arithmetic.exact import Exact
 from certify.certificates import NoWitness
 from certify.checks.polynomial_sign import real_roots, used_variables
 from certify.checks.sign import KIND, Factor, Place, Sign, SignStatement, analyse
-from certify.function import name_point
 from certify.numbers import Enclosure, Range
 from certify.results import Result, conclude
+from certify.search.arguments import name_point
 from certify.search.residual import padded
 from certify.support.errors import InputError
 

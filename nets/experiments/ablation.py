@@ -11,7 +11,7 @@ from nets.experiments.probe import Probe
 from nets.loss import held_out
 from nets.measures import cka
 from nets.model import Heads, Network
-from nets.training import Run
+from nets.run import Run
 
 _SEQUENCES = 1024  # the same ones for every head, so most of their noise cancels
 

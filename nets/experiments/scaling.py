@@ -11,7 +11,7 @@ from nets.chain import Doubles
 from nets.experiments.probe import Probe
 from nets.measures import spectral_rank
 from nets.model import Network
-from nets.training import Run
+from nets.run import Run
 
 LENGTHS = (16, 32, 64, 128)
 STATISTICS = ("entropy", "participation", "rank")

@@ -21,9 +21,10 @@ from nets.experiments.geometry import Comparison, Geometry, compare, geometry, r
 from nets.experiments.perturbation import Mode, cosine_order, perturb
 from nets.experiments.probe import Probe
 from nets.experiments.scaling import LENGTHS, Scaling, retrained_scaling, scaling
+from nets.run import Run
 from nets.runtime import computing_on
 from nets.theory import SingularError
-from nets.training import Run, untrained
+from nets.training import untrained
 
 FAR_LENGTHS = (128, 256, 512)
 

@@ -9,6 +9,7 @@ import torch
 import nets
 from certify.support.command import main
 from nets.__main__ import commands
+from nets.loss import HeldOut
 
 
 @pytest.fixture(scope="session")
@@ -47,6 +48,6 @@ def scrambled(tiny):
         with torch.no_grad():
             for weight in network.parameters():
                 weight += 0.2 * torch.randn(weight.shape, generator=generator)
-        return nets.Run(config, network.requires_grad_(False), torch.empty(0), 0.0, 0.0, 0.0)
+        return nets.Run(config, network.requires_grad_(False), torch.empty(0), 0.0, partial(HeldOut, 0.0, 0.0))
 
     return make
