@@ -50,13 +50,13 @@ def _times(a: arb, b: arb, rounded: Callable[[arb], arb]) -> arb:
 def _product(a_lo: arb, a_hi: arb, b_lo: arb, b_hi: arb) -> tuple[arb, arb]:
     """The extremes are at ends, and unless both intervals straddle 0, signs tell which."""
     if b_lo >= _ZERO:
-        return _times(a_lo, b_lo if a_lo >= _ZERO else b_hi, _lower), _times(
-            a_hi, b_hi if a_hi >= _ZERO else b_lo, _upper
-        )
+        lower = _times(a_lo, b_lo if a_lo >= _ZERO else b_hi, _lower)
+        return lower, _times(a_hi, b_hi if a_hi >= _ZERO else b_lo, _upper)
     if b_hi <= _ZERO:
-        return _times(a_hi, b_lo if a_hi >= _ZERO else b_hi, _lower), _times(
-            a_lo, b_hi if a_lo >= _ZERO else b_lo, _upper
-        )
+        lower = _times(a_hi, b_lo if a_hi >= _ZERO else b_hi, _lower)
+        return lower, _times(a_lo, b_hi if a_lo >= _ZERO else b_lo, _upper)
+    if a_lo >= _ZERO or a_hi <= _ZERO:
+        return _product(b_lo, b_hi, a_lo, a_hi)
     lower = min(_times(a_lo, b_hi, _lower), _times(a_hi, b_lo, _lower))
     return lower, max(_times(a_lo, b_lo, _upper), _times(a_hi, b_hi, _upper))
 
