@@ -103,8 +103,7 @@ def test_a_product_of_intervals_in_doubles_is_the_hull_of_its_corners():
 def test_a_product_of_intervals_on_arb_holds_its_corners_and_little_more():
     found = ARB.multiply(*ARB.point(np.transpose(PAIRS, (1, 2, 0)))).astype(float)
     assert (found[0] <= PRODUCTS[0]).all() and (PRODUCTS[1] <= found[1]).all()
-    bounded = np.isfinite(PAIRS).all(axis=(1, 2)) | ~((np.array(PAIRS) * [-1, 1] > 0).all(axis=2)[:, 1])
-    assert np.allclose(found[:, bounded], PRODUCTS[:, bounded], rtol=1e-14, atol=0)
+    assert np.allclose(found, PRODUCTS, rtol=1e-14, atol=0)
 
 
 @both
