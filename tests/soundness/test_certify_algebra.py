@@ -145,6 +145,13 @@ def test_the_sign_of_a_factor_and_whether_it_vanishes(formula, spans, expected):
     assert polynomial_sign.behaviour(polynomial(formula), list(map(Range.read, spans))) == expected
 
 
+@pytest.mark.parametrize(
+    ("span", "count"), [(f"0..{BELOW}", 0), (f"0..{ABOVE}", 1), (f"{BELOW}..2", 1), (f"{ABOVE}..2", 0)]
+)
+def test_a_root_is_parted_from_each_end_of_its_range(span, count):
+    assert len(polynomial_sign.real_roots(polynomial("x^2 - 2"), Range.read(span))) == count
+
+
 def test_a_sample_lies_inside_its_range():
     for lo, hi in itertools.combinations([-math.inf, *map(Fraction, (-9, -8, 0, 8, 9)), math.inf], 2):
         assert lo < polynomial_sign._inside(Range(lo, hi, False, False)) < hi
