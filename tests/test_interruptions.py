@@ -313,7 +313,7 @@ def test_a_threshold_search_is_not_repeated(interrupted_threshold, monkeypatch):
 def test_a_false_hint_proves_nothing_and_is_forgotten(interrupted_threshold):
     left, search = interrupted_threshold
     found = json.loads(left.read_text())
-    left.write_text(json.dumps(found | {"fate at 3/2": found["fate at 2"]}))
+    left.write_text(json.dumps(found | {"fate at 1.5": found["fate at 2"]}))
     assert search().verdict == "undecided" and "5/3" in search().bracket
 
 

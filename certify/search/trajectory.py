@@ -145,13 +145,17 @@ def find_pieces(
     return cover(box, solve, axes, equation.arithmetic)
 
 
+def frame_slack(frame: Frame) -> Any:
+    """The part of each radius that bounds what is not linear in the start."""
+    return floats(frame.radii) - np.abs(frame.linear) @ floats(frame.initial)
+
+
 def _is_mostly_slack(stretch: Stretch, axes: Sequence[int], depth: int) -> bool:
-    """Whether the bound on what is not linear in the start has become a large part of a frame's enclosure."""
     error = stretch.end.error
     if not isinstance(error, Frame):
         return False
     radii, initial = floats(error.radii), floats(error.initial)
-    slack = radii - np.abs(error.linear) @ initial
+    slack = frame_slack(error)
     moving = np.abs(error.linear - np.eye(len(radii))).max(axis=1) > 0  # a parameter's own range hides nothing
     if depth < _DEPTH_FOR_TIGHTNESS:
         return bool(slack.max() > radii[moving].max(initial=0) / 4 + 1e-6 * initial[axes].min())

@@ -11,11 +11,11 @@ from certify.arithmetic.base import Values
 from certify.arithmetic.choice import intervals
 from certify.arithmetic.intervals import Intervals
 from certify.checks.stepping import Method, Path, middle
-from certify.checks.wrapping import floats
+from certify.checks.wrapping import Frame, floats
 from certify.numbers import Number, exact, nearest_float, spell
 from certify.results import Refusal, Result, Verdict, conclude
 from certify.search.stepping import Effort, Journey, choose_method
-from certify.search.trajectory import DEFAULT_TIMEOUT, choose_arithmetic, cover, stopped
+from certify.search.trajectory import DEFAULT_TIMEOUT, choose_arithmetic, cover, frame_slack, stopped
 from certify.support.errors import InputError
 from certify.support.lazy import imported
 from flows.checks.fate import KIND, Clusters, FateStatement, FateWitness, Trapped, check_trapped, motion_of
@@ -31,6 +31,7 @@ _SCOUT_AFTER = (
 _QUICK = Effort(1e-10, 0.1)
 _FOR_SETS = Effort(1e-9, 0.004)
 _HOPELESS_RADIUS = {"ball": 0.006, "frame": 0.2}
+_MOST_SLACK = 0.01
 _FRAME_SIZE_FOR_SETS = 10
 _STEPS_BETWEEN_TESTS = 32
 _MAX_FRAME_SIZE = 40
@@ -154,7 +155,10 @@ def find_fate(
                 and arithmetic.name == "fast"
             ):
                 scouted.append(_scout(starts, float(floats(middle(motion.betas(piece), arithmetic))[0]), horizon))
-            hopeless = floats(journey.position.error.radii)[: motion.size].max() > widest
+            error = journey.position.error
+            hopeless = floats(error.radii)[: motion.size].max() > widest
+            if motion.ranged and isinstance(error, Frame):  # halving the range is quicker than struggling on
+                hopeless |= frame_slack(error).max() > _MOST_SLACK + widest - _HOPELESS_RADIUS[wrapping]
             if hopeless or now > horizon or (scouted and now > 2 * scouted[0] + _SCOUT_AFTER):
                 raise Refusal("lost-enclosure", f"by t = {now:.4g} the enclosure is still too wide for a trapping test")
 

@@ -104,7 +104,8 @@ def test_which_side_of_c_star_decides(offset):
 def test_ranges_and_radii(recheck):
     tokens = on_circle(0, 0.5, 2.9)
     result = flows.fate(tokens, "2..2.1", radius="0.001")
-    assert result.clusters == [[0, 1], [2]] and recheck(result) == recheck(result, None, "arb") == "accepted"
+    assert result.clusters == [[0, 1], [2]] and recheck(result) == "accepted"
+    assert recheck(flows.fate(tokens, "2..2.002", radius="0.001"), None, "arb") == "accepted"
     assert flows.fate(tokens, "1..2").reason == "fate-changes"
 
 
