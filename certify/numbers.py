@@ -27,6 +27,14 @@ def exact(value: Any) -> fmpq:
     """The rational that `value` means. NumPy floats mean their binary values; Python floats, what was typed."""
     if isinstance(value, fmpq):
         return value
+    if isinstance(value, str | Decimal):
+        text = str(value)
+        top, slash, bottom = (text if text.isascii() else text.translate(MINUS_SIGNS)).partition("/")
+        if not slash:
+            return _decimal(top, text)
+        if (divisor := _decimal(bottom, text)) == 0:
+            raise InputError(f"{text[:40]!r} divides by zero")
+        return _decimal(top, text) / divisor
     if isinstance(value, int | fmpz | np.integer) and not isinstance(value, bool):
         return fmpq(int(value))
     if isinstance(value, Fraction):
@@ -43,13 +51,6 @@ def exact(value: Any) -> fmpq:
                 "or as numpy.float64(x) to mean its binary value"
             )
         return _decimal(repr(value), repr(value))
-    if isinstance(value, str | Decimal):
-        text = str(value)
-        top, slash, bottom = text.translate(MINUS_SIGNS).partition("/")
-        divisor = _decimal(bottom, text) if slash else fmpq(1)
-        if divisor == 0:
-            raise InputError(f"{text[:40]!r} divides by zero")
-        return _decimal(top, text) / divisor
     raise InputError(f"expected a real number (int, Fraction or str), not {type(value).__name__}")
 
 
@@ -132,7 +133,8 @@ class Enclosure(NamedTuple):
             ends = [ends]
         if len(ends) not in (1, 2):
             raise InputError(f"expected a number, or a range with two ends, not {str(value)[:60]}")
-        lo, hi = end(ends[0]), end(ends[-1])
+        lo = end(ends[0])
+        hi = end(ends[1]) if len(ends) == 2 else lo
         if lo > hi or lo == math.inf or hi == -math.inf:
             raise InputError(f"the range from {spell(lo)} to {spell(hi)} is empty; put the lower end first")
         return Enclosure(lo, hi)

@@ -1,10 +1,10 @@
 """Eigenvalues: with exact multiplicities for a rational matrix, and in counted groups for an interval matrix."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpq_mat, fmpz
+from flint import fmpq, fmpq_mat, fmpz
 
 from certify.arithmetic.base import Values
 from certify.arithmetic.intervals import Intervals
@@ -169,6 +169,22 @@ def check_grouped(matrix: Values, stated: Sequence[Eigenvalue], basis: Basis | N
     require(_assign(list(map(reach, stated)), squares) is not None, "a Gershgorin disc leaves the stated bounds")
 
 
+def read_entry(value: Any) -> fmpq | Enclosure:
+    """A number stays one rational, which is several times quicker than two equal ends."""
+    is_range = ".." in value if isinstance(value, str) else isinstance(value, list | tuple | np.ndarray)
+    if not is_range:
+        return exact(value)
+    ends = Enclosure.read(value)
+    return exact(ends.lo) if ends.lo == ends.hi else ends
+
+
+def enclose_entries(entries: Sequence[fmpq | Enclosure], arithmetic: Intervals) -> Values:
+    box = arithmetic.rationals([entry if isinstance(entry, fmpq) else fmpq() for entry in entries])
+    if ranges := {k: entry for k, entry in enumerate(entries) if isinstance(entry, Enclosure)}:
+        box[:, list(ranges)] = arithmetic.from_enclosures(list(ranges.values()))
+    return box
+
+
 def check(statement: SpectrumStatement, witness: SpectrumWitness, arithmetic: Intervals) -> Verdict:
     size = len(statement.matrix)
     require(size > 0 and all(len(row) == size for row in statement.matrix), "the matrix is not square")
@@ -177,8 +193,8 @@ def check(statement: SpectrumStatement, witness: SpectrumWitness, arithmetic: In
     require(len(statement.eigenvalues) <= size, "there are more eigenvalues than rows")
     stated = [Eigenvalue.load(item) for item in statement.eigenvalues]
     if statement.grouped:
-        entries = arithmetic.from_enclosures([Enclosure.read(entry) for row in statement.matrix for entry in row])
-        check_grouped(entries.reshape(2, size, size), stated, witness.basis, arithmetic)
+        entries = [read_entry(entry) for row in statement.matrix for entry in row]
+        check_grouped(enclose_entries(entries, arithmetic).reshape(2, size, size), stated, witness.basis, arithmetic)
     else:
         check_exact(fmpq_mat([[exact(entry) for entry in row] for row in statement.matrix]), stated)
     return Verdict.PROVED
@@ -190,8 +206,8 @@ def describe_eigenvalues(eigenvalues: Sequence[StoredEigenvalue], grouped: bool)
 
 
 def describe(statement: SpectrumStatement, verdict: Verdict) -> str:
-    size, entries = (len(statement.matrix), [[Enclosure.read(entry) for entry in row] for row in statement.matrix[:5]])
-    shown = "; ".join(", ".join(map(str, row)) for row in entries) if size <= 4 else ""
+    size = len(statement.matrix)
+    shown = "; ".join(", ".join(str(Enclosure.read(x)) for x in row) for row in statement.matrix) if size <= 4 else ""
     name = f"{size} x {size} matrix " + (f"({shown})" if 0 < len(shown) < 300 else "in the file")
     ranged = any(not isinstance(entry, str) or ".." in entry for row in statement.matrix for entry in row)
     subject = f"Each real matrix within the {name}" if ranged else f"The {name}"

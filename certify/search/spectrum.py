@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from flint import fmpq_mat
+from flint import fmpq, fmpq_mat
 
 from certify.arithmetic.base import Values
 from certify.arithmetic.choice import intervals
@@ -21,12 +21,14 @@ from certify.checks.spectrum import (
     Eigenvalue,
     SpectrumStatement,
     SpectrumWitness,
+    enclose_entries,
     exact_eigenvalues,
     gershgorin_squares,
     overlaps,
     reach,
+    read_entry,
 )
-from certify.numbers import Enclosure, decimal_step, exact, spell
+from certify.numbers import Enclosure, decimal_step, spell
 from certify.results import Refusal, Result, conclude
 from certify.search.residual import padded
 from certify.support.errors import InputError
@@ -124,16 +126,16 @@ def prove_spectrum(matrix: Any, *, arithmetic: str = "fast") -> SpectrumResult:
 
     An entry may be a range, as a pair or "lo..hi". The result then holds for each matrix within the ranges.
     """
-    table = read_matrix(matrix, Enclosure.read, most_rows=MAX_SIZE)
+    table = read_matrix(matrix, read_entry, most_rows=MAX_SIZE)
     size = len(table.rows)
     if len(table.rows[0]) != size:
         raise InputError(f"{table.places[-1]}: the matrix is {size} x {len(table.rows[0])}; it must be square")
     entries: list[list[Any]] = table.rows
-    may_be_exact = size <= MAX_EXACT_SIZE and all(entry.lo == entry.hi for row in entries for entry in row)
+    may_be_exact = size <= MAX_EXACT_SIZE and all(isinstance(entry, fmpq) for row in entries for entry in row)
     chosen = None if may_be_exact and size <= _ALWAYS_EXACT_SIZE else intervals(arithmetic)
 
     def result(eigenvalues: list[Eigenvalue], basis: Basis | None) -> SpectrumResult:
-        texts = [[spell(entry.lo) if entry.lo == entry.hi else entry.spelled() for entry in row] for row in entries]
+        texts = [[spell(entry) if isinstance(entry, fmpq) else entry.spelled() for entry in row] for row in entries]
         grouped = basis is not None
         statement = SpectrumStatement(texts, [item.stored() for item in eigenvalues], grouped, table.binary)
         certificate = KIND.establish(statement, SpectrumWitness(basis), chosen if grouped else None)
@@ -142,7 +144,7 @@ def prove_spectrum(matrix: Any, *, arithmetic: str = "fast") -> SpectrumResult:
     def search_and_check() -> SpectrumResult:
         if chosen is not None:
             try:
-                box = chosen.from_enclosures([entry for row in entries for entry in row]).reshape(2, size, size)
+                box = enclose_entries([entry for row in entries for entry in row], chosen).reshape(2, size, size)
                 groups, basis = find_grouped(box, chosen)
                 # Separated enclosures give the multiplicities too, far sooner than a large polynomial would.
                 if not may_be_exact or len(groups) == size:
@@ -150,6 +152,6 @@ def prove_spectrum(matrix: Any, *, arithmetic: str = "fast") -> SpectrumResult:
             except Refusal:
                 if not may_be_exact:
                     raise
-        return result(find_exact(fmpq_mat([[exact(entry.lo) for entry in row] for row in entries])), None)
+        return result(find_exact(fmpq_mat(entries)), None)
 
     return conclude(SpectrumResult, search_and_check)
