@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: gates test lint setup
+.PHONY: gates test lint soundness setup
 
 gates: setup
 	$(BIN)/python -m gates run-all
@@ -14,6 +14,16 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+MUTATE := $(BIN)/python -m soundness.mutation --budget 20
+NO_BOUNDS := %/floats.py %/choice.py %/compiling.py
+
+soundness: setup
+	$(BIN)/python -m soundness.falsify
+	$(MUTATE) $(filter-out $(NO_BOUNDS),$(wildcard certify/arithmetic/*.py)) certify/checks \
+		$(patsubst %,certify/graph/%.py,tape taylor slopes derivative flat) --tests tests/soundness/test_certify_*.py
+	$(MUTATE) flows/checks flows/field.py flows/kernels.py flows/variants.py --tests tests/soundness/test_flows_*.py
+	$(MUTATE) nets/checks nets/decay/entropy_check.py --tests tests/soundness/test_nets_*.py
 
 setup: .venv/installed
 

@@ -213,7 +213,10 @@ CALLS = {
     ),
     "flows.simulate": Case("tokens", 32, 320, lambda n: partial(flows.simulate, normal(n, 3), 2, 50)),
     "flows.enclose": Case("dimensions", 4, 40, lambda n: partial(flows.enclose, normal(8, n), 2, 5)),
-    "flows.fate": Case("dimensions", 4, 40, lambda n: partial(flows.fate, normal(8, n), 2, kernel="softmax")),
+    "flows.fate": Case("dimensions", 2, 10, lambda n: partial(flows.fate, normal(24, n), 2, kernel="softmax")),
+    "flows.fate, a range of beta": Case(
+        "thousandths wide", 5, 50, lambda n: partial(flows.fate, normal(6, 3), (2, Fraction(2000 + n, 1000)))
+    ),
     "flows.threshold": Case("digits", 3, 9, lambda n: partial(flows.threshold, normal(10, 3), (1, 4), f"1e-{n}")),
     "flows.equilibrium": Case("tokens", 6, 20, lambda n: partial(flows.equilibrium, cross(n), 2, kernel="softmax")),
     "flows.isolate": Case(
@@ -259,6 +262,6 @@ CALLS = {
     "nets.prove_chain": Case("symbols", 10, 100, lambda n: partial(nets.prove_chain, table(chain(n)))),
     "nets.prove_block": Case("wide", 32, 128, lambda n: partial(nets.prove_block, run(n), 5)),
     "nets.prove_maximum_entropy": Case("distances", 1000, 10000, lambda n: partial(nets.prove_maximum_entropy, n, "4")),
-    "gates.verify on Arb": Case("tokens", 4, 12, lambda n: partial(gates.verify, certificate(n), arithmetic="arb")),
+    "gates.verify_file on Arb": Case("tokens", 6, 18, lambda n: partial(gates.verify_file, certificate(n), "arb")),
     "gates.read_ledger": Case("claims", 20, 200, lambda n: partial(gates.read_ledger, f"{ledger(n)}/ledger.json")),
 }

@@ -25,7 +25,8 @@ from certify.results import Refusal
 from certify.support.errors import InputError
 
 MAX_VARIABLES = 1_000_000
-_NOT_PLAIN_EXPONENT = re.compile(r"(\^|\*\*)(?!\s*[0-9]+(?![\w.]))")
+REAL_POWERS = "a real power a^b defined only for a > 0, or for a = 0 and b > 0"
+_NOT_PLAIN_EXPONENT = re.compile(r"(\^|[*×·⋅∗]{2})(?!\s*[0-9]+(?![\w.]|\s*⁻))")
 
 
 class StoredFunction(Record):
@@ -183,8 +184,8 @@ class Function:
         return Function(stored.graph or stored.equations, stored.variables, stored.parameters)
 
 
-def describe_function(stored: StoredFunction) -> str:
-    """The definition of f, with the values of its parameters."""
+def describe_function(stored: StoredFunction, at: Sequence[str] = ()) -> str:
+    """The definition of f, with the values of its parameters. `at` is a point that the sentence goes on to name."""
     texts, binary = stored.equations, False
     if texts is None:
         function = Function.load(stored)
@@ -204,14 +205,19 @@ def describe_function(stored: StoredFunction) -> str:
         for name, value in stored.parameters.items()
     ]
     notes += ["floats read as their binary values"] * binary
-    notes += ["real powers undefined at a negative base"] * _has_real_power(stored)
+    notes += [REAL_POWERS] * (_uses_real_power(stored) or has_real_power(constants_graph(at)))
     return f"f({', '.join(names)}) = {body}" + (f", with {' and '.join(notes)}" if notes else "")
 
 
-def _has_real_power(stored: StoredFunction) -> bool:
+def has_real_power(graph: Graph) -> bool:
     """x^sqrt(4) or x^y has no value at x = -1 here, and a reader may think that it has."""
-    may_have = stored.equations is None or any(map(_NOT_PLAIN_EXPONENT.search, stored.equations))
-    return may_have and any(step.op == "pow" for step in Function.load(stored).graph.steps)
+    return any(step.op == "pow" for step in graph.steps)
+
+
+def _uses_real_power(stored: StoredFunction) -> bool:
+    texts = [*(stored.equations or ()), *map(str, stored.parameters.values())]
+    may_have = stored.equations is None or any(map(_NOT_PLAIN_EXPONENT.search, texts))  # to save parsing again
+    return may_have and has_real_power(Function.load(stored).graph)
 
 
 def formula_list(source: Any) -> list[Any]:

@@ -5,6 +5,7 @@ import re
 import sys
 from decimal import Decimal
 from fractions import Fraction
+from numbers import Rational
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ def exact(value: Any) -> fmpq:
         return _decimal(top, text) / divisor
     if isinstance(value, int | fmpz | np.integer) and not isinstance(value, bool):
         return fmpq(int(value))
-    if isinstance(value, Fraction):
+    if isinstance(value, Fraction | Rational) and not isinstance(value, bool):
         return fmpq(int(value.numerator), int(value.denominator))
     if isinstance(value, float | np.floating):
         if not math.isfinite(value):

@@ -8,7 +8,7 @@ import numpy as np
 
 import certify
 from certify.certificates import Record
-from certify.function import Function
+from certify.function import REAL_POWERS, Function, has_real_power
 from certify.graph.parser import parse
 from certify.graph.tracing import Traced
 from certify.support.errors import InputError
@@ -73,7 +73,8 @@ class Kernel(Record):
 
     def __str__(self) -> str:
         if self.formula is not None:
-            return f"the kernel K(c) = {' '.join(self.formula.split())}"
+            powers = f" (with {REAL_POWERS})" * has_real_power(_formula(self.formula).graph)
+            return f"the kernel K(c) = {' '.join(self.formula.split())}{powers}"
         if self.name == "softmax":
             return "the softmax kernel exp(beta c)"
         return f"the polynomial kernel (1 + beta c)^{self.power}"

@@ -12,6 +12,8 @@ from flows.kernels import Kernel
 from flows.tokens import read_tokens
 from flows.variants import Head, Variant
 
+MAX_ENTRY_BITS = 2**15
+
 
 class Attention(TypedDict, total=False):
     kernel: str  # "polynomial" (the default), "softmax", or a formula in c and beta
@@ -51,6 +53,7 @@ def read_subject(source: Any, **model: Unpack[Model]) -> Subject:
     kernel, variant = read_attention(model)
     dimension, masses = model.get("dimension"), model.get("masses")
     table = read_matrix(source) if model.get("gram") else read_tokens(source)
+    table.limit_bits(MAX_ENTRY_BITS)
     texts = [[spell(entry) for entry in row] for row in table.rows]
     tokens = Tokens(cluster_sizes(model.get("sizes"), len(texts)), len(texts[0]), binary=table.binary)
     tokens.masses = None if masses is None else [spell(exact(mass)) for mass in masses]

@@ -16,19 +16,12 @@ Stamps = dict[str, str]
 
 _PACKAGES = tuple({sysconfig.get_path(name) + os.sep for name in ("purelib", "platlib")})
 _PYTHON = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
-_BEYOND_SIGHT = {
-    "subprocess.Popen",
-    "os.system",
-    "os.posix_spawn",
-    "os.fork",
-    "socket.connect",
-    "ctypes.dlopen",
-    "sqlite3.connect",
-}
+_BEYOND_SIGHT = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "ctypes.dlopen"}
+_BEYOND_SIGHT |= {"socket.connect", "sqlite3.connect"}
 _EVENTS = _BEYOND_SIGHT | {"open", "os.listdir", "os.scandir", "tempfile.mkdtemp", "tempfile.mkstemp"}
-# Compiled libraries that leave the opening of a user's files to Python. Others, such as h5py and safetensors, do not.
+# Compiled libraries that leave the opening of a user's files to Python. h5py, torch and scipy.io do not.
 _IN_SIGHT = {"PIL", "contourpy", "coverage", "flint", "kiwisolver", "markupsafe", "matplotlib", "msgspec", "numba"}
-_IN_SIGHT |= {"numpy", "psutil", "scipy", "torch", "yaml"}
+_IN_SIGHT |= {"numpy", "psutil", "scipy", "yaml"}
 
 
 def stamp(path: str) -> str:
@@ -89,7 +82,7 @@ def has_unseen_reader() -> bool:
     files = (str(getattr(module, "__dict__", {}).get("__file__")) for module in list(sys.modules.values()))
     compiled = (file for file in files if file.endswith(tuple(EXTENSION_SUFFIXES)) and not _is_pythons(file))
     known = tuple(f"{folder}{name}{os.sep}" for folder in _PACKAGES for name in _IN_SIGHT)
-    return any(not file.startswith(known) for file in compiled)
+    return "scipy.io" in sys.modules or any(not file.startswith(known) for file in compiled)
 
 
 watch_inputs = cache(_Watch)

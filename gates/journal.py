@@ -19,6 +19,7 @@ from gates.ledger import Entry
 from gates.registry import Claim
 
 UNFINISHED = ".unfinished"
+_SHELLS_OWN = ("_", "OLDPWD", "SHLVL")
 
 
 class _Passed(msgspec.Struct):
@@ -32,6 +33,7 @@ class Journal:
     def __init__(self, ledger: Path, text: str | None) -> None:
         """`ledger` has no suffix. `text` is that of the claims; without it, nothing shows that they are the same."""
         self._folder, self._text = ledger.with_suffix(UNFINISHED), text
+        self._is_new = not self._folder.exists()
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             os.utime(self._folder)
@@ -42,9 +44,9 @@ class Journal:
         return str(self._folder)
 
     def _key(self, claim: Claim) -> str:
-        named = sorted(item for item in os.environ.items() if item[0].strip("_") and item[0] in (self._text or ""))
+        environment = sorted(item for item in os.environ.items() if self._text and item[0] not in _SHELLS_OWN)
         return hashlib.sha256(
-            json.dumps([repr(replace(claim, function=int)), self._text, os.getcwd(), named]).encode()
+            json.dumps([repr(replace(claim, function=int)), self._text, os.getcwd(), environment]).encode()
         ).hexdigest()
 
     def record(self, claim: Claim, judgement: Judgement) -> None:
@@ -66,6 +68,11 @@ class Journal:
         audit(entry, beside)
         whole = entry.green and all(read_picture(picture, beside) for picture in entry.pictures)
         return Judgement(entry, versions=passed.versions) if whole else None
+
+    def withdraw(self) -> None:
+        """For a run that could not start, which leaves the earlier ledger as good as it was."""
+        if self._is_new:
+            self.close()
 
     def close(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -127,15 +127,20 @@ def _run(registry: Registry, ledger_name: str, options: Options) -> Run:
     if judged:
         note(f"Keeping {len(judged)} green of {len(claims)} from an unfinished run. To start afresh, delete {journal}.")
     remaining, unwritten = {each.id: each for each in claims if each.id not in judged}, []
-    for judgement in judge_all(list(remaining.values()), options):
-        entry = judgement.entry
-        judged[entry.id] = judgement
-        try:
-            _store(judgement, folder)
-        except WriteError as error:
-            unwritten.append(error)
-        journal.record(remaining[entry.id], judgement)
-        note(f"[{len(judged)}/{len(claims)}] {entry.colour} {entry.id}")
+    try:
+        for judgement in judge_all(list(remaining.values()), options):
+            entry = judgement.entry
+            judged[entry.id] = judgement
+            try:
+                _store(judgement, folder)
+            except WriteError as error:
+                unwritten.append(error)
+            journal.record(remaining[entry.id], judgement)
+            note(f"[{len(judged)}/{len(claims)}] {entry.colour} {entry.id}")
+    except InputError:
+        if not judged:
+            journal.withdraw()
+        raise
     versions = merged_versions([judgement.versions for judgement in judged.values()])
     ledger = Ledger(gates=[judged[each.id].entry for each in claims], notes=registry.notes, versions=versions)
     refuse_shared_names(ledger.gates)

@@ -197,6 +197,7 @@ def _():
 def paper(tmp_path, monkeypatch):
     """Writes the claims. The fixture's value runs them, and gives the ids that ran with the run."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", ENVIRONMENT["PYTHONPATH"])
     for name, text in {"claims.py": CLAIMS, "neighbour.py": "X = 1", "x.txt": "1"}.items():
         Path(name).write_text(text)
 
@@ -215,7 +216,7 @@ def test_a_killed_run_is_not_reported_and_resumes(paper, tmp_path, sign):
     _, whole = paper()
     Path("hang").touch()
     Path("ran").write_text("")
-    with started(tmp_path, "gates", "run-all", "--claims", "claims.py", "--jobs", 1) as process:
+    with started(tmp_path, "gates", "run-all", "--claims", "claims.py", "--jobs", 1, env=None) as process:
         eventually(lambda: Path("ran").read_text() == "abcd" and Path("gates-out/ledger.unfinished/a.json").exists())
         stop(process, sign)
     with pytest.raises(InputError, match="has not finished"):
@@ -266,6 +267,13 @@ def test_a_kept_gate_has_its_certificate_verified_again(paper, monkeypatch):
     (spoilt := Path("gates-out/b.cert.json")).write_text(spoilt.read_text().replace("x^2 - 2", "x^2 - 3"))
     ran, resumed = paper()
     assert ran == "b" and resumed.green and gates.report().green
+
+
+def test_a_run_that_cannot_start_leaves_the_ledger_readable(paper):
+    _, whole = paper()
+    with pytest.raises(InputError, match="jobs"):
+        gates.run_all(claims="claims.py", jobs=0)
+    assert gates.report().gates == whole.gates
 
 
 def test_on_a_full_disk_the_gates_are_still_judged_and_no_ledger_passes_for_theirs(paper, fill_disk):

@@ -73,7 +73,8 @@ def describe_point(function: StoredFunction, point: Sequence[str]) -> str:
 
 
 def describe(statement: ResidualStatement, verdict: Verdict) -> str:
-    opening = f"Let {describe_function(statement.function)}. At {describe_point(statement.function, statement.point)}"
+    function, point = statement.function, statement.point
+    opening = f"Let {describe_function(function, point)}. At {describe_point(function, point)}"
     if statement.residual is None:
         return f"{opening}, f is undefined, so that is not a root."
     if verdict == Verdict.PROVED:

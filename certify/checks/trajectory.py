@@ -127,12 +127,15 @@ def describe(statement: TrajectoryStatement, verdict: Verdict) -> str:
     def within(pairs: list[Pair]) -> str:
         return listing([f"{name} in {Enclosure.read(pair)}" for name, pair in zip(names, pairs, strict=True)])
 
+    state = (
+        names[0] if len(names) == 1 else f"({', '.join(names if len(names) < 12 else [names[0], '...', names[-1]])})"
+    )
     starts = [
         f"{name} = {lo}" if lo == hi else f"{name} in [{lo}, {hi}]"
         for name, (lo, hi) in zip(names, statement.initial, strict=True)
     ]
     return (
-        f"Let {describe_function(statement.field)}. Each solution of x' = f(x, {time}) that starts at {time} = 0 with "
+        f"Let {describe_function(statement.field)}. Each solution of {state}' = f that starts at {time} = 0 with "
         f"{listing(starts)} exists until {time} = {statement.until}, and then has "
         f"{within(statement.state)}. Throughout, it has {within(statement.range)}."
     )

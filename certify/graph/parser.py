@@ -22,8 +22,8 @@ _CONSTANTS = {"pi": lambda: +tracing.pi, "π": lambda: +tracing.pi, "e": lambda:
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _RAISED = str.maketrans(_SUPERSCRIPTS, "0123456789-")
 _LOOK_ALIKES = MINUS_SIGNS | str.maketrans("×·⋅∗÷", "****/")
-_NOT_IN_NAMES = rf"\W{_SUPERSCRIPTS}¼-¾⅐-⅟\u115f\u1160\u3164\uffa0"  # the last four are letters that show as blanks
-_NAME = rf"[^\d{_NOT_IN_NAMES}][^{_NOT_IN_NAMES}]*"
+_NOT_IN_NAMES = rf"\W{_SUPERSCRIPTS}\u115f\u1160\u3164\uffa0"  # the last four are letters that show as blanks
+_NAME = rf"[^\d¼-¾⅐-⅟{_NOT_IN_NAMES}][^{_NOT_IN_NAMES}]*"
 _TOKEN = re.compile(rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|{_NAME}|\*\*|⁻?[{_SUPERSCRIPTS[:-1]}]+|\S")
 
 

@@ -7,16 +7,17 @@ import numpy as np
 
 from certify.function import Function, declared_names, formula_list
 from certify.graph import parser
+from certify.search.unused import ignoring_unused
 from certify.support.errors import InputError
 
 
 def as_function(source: Any, variables: Any, parameters: Mapping[Any, Any] | None) -> Function:
     if not isinstance(source, Function):
-        return Function(source, variables, parameters)
+        return ignoring_unused(Function(source, variables, parameters))
     if parameters:
         raise InputError("give the parameters when the Function is made")
     source.require_length(len(declared_names(variables)))
-    return source
+    return ignoring_unused(source)
 
 
 def name_point(source: Any, point: Any, parameters: Mapping[Any, Any] | None) -> tuple[Function, list[Any]]:

@@ -25,6 +25,8 @@ def read_side(name: str, side: Any) -> Pair:
     try:
         if not is_range(side) or len(ends) != 2:
             raise InputError('expected two ends, such as ["-1", "2*pi"] or "-1..2*pi"')
+        if isinstance(side, str) and "..." in side:
+            raise InputError("three dots can be read in two ways; write two, as in 0..5 or 0..0.5")
         if isinstance(side, str) and (side.strip()[0] == "[" or ends[0].count("(") != ends[0].count(")")):
             raise InputError("a box is closed, so write LO..HI with no brackets; `sign` takes open ends")
         lo, hi = (" ".join(each.split()) if isinstance(each, str) else spell(end(each)) for each in ends)

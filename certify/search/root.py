@@ -28,6 +28,7 @@ DEFAULT_TIMEOUT = 20.0
 MAX_VARIABLES = 4_000
 MAX_DIGITS = 10_000
 _MAX_DIAGNOSED = 100
+_RUNAWAY = 1e12
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,10 @@ def find_root(
             if refusal is None and loose is None:
                 _diagnose(function, start, 1e-15)
             refusal = failure if converged or failure.reason != "no-contraction" else _no_convergence()
+            if not converged and np.abs(x.astype(float)).max() > _RUNAWAY * (1 + np.abs(start.astype(float)).max()):
+                refusal = _no_convergence()
+                if arithmetic.name == "arb":  # more bits will not bring it back
+                    break
         if time.process_time() > deadline:
             break
         if not converged and x.dtype != object:

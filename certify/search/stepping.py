@@ -119,7 +119,9 @@ class Journey:
         )
         left = math.inf if end is None else float(end - self.position.time)
         if not steps or (self._too_short(steps[0]) and steps[0] < left):
-            raise self._explained(Refusal("not-smooth", "the steps shrink to nothing, as they do at a pole"))
+            raise self._explained(
+                Refusal("not-smooth", "the steps shrink to nothing, as they do at a pole or on overflow")
+            )
         return steps[: 1 + int(np.searchsorted(np.cumsum(steps), left * (1 - 1e-9)))]
 
     def _attempt(self, steps: list[float], end: fmpq | None) -> Stretch | None:

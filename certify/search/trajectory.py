@@ -21,6 +21,7 @@ from certify.function import Function, constant_text
 from certify.numbers import Enclosure, Number, decimal_step, fraction
 from certify.results import Refusal, Result, Verdict, conclude
 from certify.search.stepping import Effort, Journey, choose_method
+from certify.search.unused import ignoring_unused
 from certify.support.errors import InputError
 
 DEFAULT_TIMEOUT = 120.0
@@ -236,7 +237,7 @@ def make_field(
     if len(names) > MAX_VARIABLES:
         raise InputError(f"{len(names)} variables is past the limit of {MAX_VARIABLES}")
     taken = {*names, *map(str, parameters or {})}
-    function = Function(source, [*names, "time" if "t" in taken else "t"], parameters)
+    function = ignoring_unused(Function(source, [*names, "time" if "t" in taken else "t"], parameters))
     if function.graph.outputs.size != len(names):
         raise InputError(f"{function.graph.outputs.size} derivatives for {len(names)} variables")
     return function, [_ends(name, starts[name]) for name in names]
@@ -250,8 +251,8 @@ def _ends(name: str, value: Any) -> tuple[str, str]:
         if isinstance(value, list | tuple | np.ndarray)
         else [value]
     )
-    if len(ends) not in (1, 2):
-        raise InputError(f"the start of {name!r} must be a number, or a range with two ends")
+    if len(ends) not in (1, 2) or (isinstance(value, str) and "..." in value):
+        raise InputError(f"the start of {name!r} must be a number, or a range with two ends, as in 0..0.5")
     return constant_text(ends[0]), constant_text(ends[-1])
 
 

@@ -10,7 +10,7 @@ from certify.support.errors import InputError
 _LINES_JUDGED = 1_000  # for the delimiter; a later line with another is ragged
 _TYPOGRAPHY = MINUS_SIGNS | str.maketrans("“”„", '"""', "\u200b\u200e\u200f\u2060\ufeff\x1a")
 # Not a comment: a spreadsheet's #DIV/0!, a column named #, or the word piece ##ing.
-_COMMENT = re.compile(r"(^\s*(%|#(?!N/A|NUM|[A-Z/0]+[!?]|[,;\t]|#\w))|\s[#%]\s).*")
+_COMMENT = re.compile(r"(^\s*(%|#(?!N/A|NUM\b|[A-Z/0]+[!?]|[,;\t]|#[^\W\d]\w*[,;\t ]+[-+.\d]))|\s[#%]\s).*")
 # Whatever may be meant as a number, however it is spelled. A row that has one is never taken for a header.
 _VALUE = re.compile(
     r"""[\W_]*(\d|[¼-¾⅐-⅞√∞π]|(pi|inf|infinity|nan)(?![\w ]|-[a-z]))
@@ -89,7 +89,9 @@ class Sheet:
             return bool(marked) and all(re.fullmatch(r"[+-]?[1-9]\d{0,2}([,.]\d{3})+", cell) for _, cell in marked)
 
         advice = "write decimal points and no separators"
-        if commas and points:
+        if commas and len(rows) == 1 and self.delimiter == ";":
+            cause = "may have a decimal comma, or be a row of its own; put each row on a line, or write decimal points"
+        elif commas and points:
             cause = f"has a comma, and line {points[0][0].number} has the decimal point of {points[0][1]!r}; {advice}"
         elif may_be_thousands(commas):
             cause = f"may have a decimal comma or a thousands separator; {advice}"

@@ -106,6 +106,11 @@ def _is_whole(cell: str) -> bool:
         return False
 
 
+def _counts_the_rows(column: list[str]) -> bool:
+    wholes = [f"{float(cell.replace(',', '.')):.0f}" for cell in column if _is_whole(cell)]
+    return len(wholes) == len(column) > 1 and _counts(wholes)
+
+
 def _column_names(sheet: Sheet, above: Line | None, rows: list[Line]) -> list[str | None]:
     """A name for each column: empty for an index that has none, and None where there is no header."""
     width = len(rows[0].cells)
@@ -113,7 +118,7 @@ def _column_names(sheet: Sheet, above: Line | None, rows: list[Line]) -> list[st
     worded = not any(map(is_value, column := [row.cells[0] for row in rows]))
     if above is None:
         comment = sheet.comment_above(rows[0]).cells
-        if len(comment) == width and _in_series(comment[1:]):
+        if len(comment) == width and _in_series(comment[1:]) and _counts_the_rows(column):
             return [*comment]
         return ["", *nameless[1:]] if worded else nameless
     names, numbered = above.cells, _numbers_the_columns(above.cells)
@@ -155,9 +160,14 @@ def _are_labels(names: list[str | None], j: int, column: Sequence[str]) -> bool:
 def _refuse_doubtful(sheet: Sheet, rows: list[Line], names: list[str | None], labels: list[int]) -> None:
     kept = [j for j in range(len(names)) if j not in labels]
     named_in_series = _in_series([names[j] for j in kept])
+    has_series = any(map(_in_series, pairwise(names[j] for j in kept)))
     suspects = [_LABELS, _NOT_COORDINATES, *([] if named_in_series else [_COUNTERS])]
     for j in kept:
-        if (name := names[j]) is not None and any(suspect.fullmatch(name) for suspect in suspects):
+        if (name := names[j]) is None:
+            continue
+        # As "group" is, beside x, y and z.
+        odd_one_out = has_series and re.fullmatch(r"\D{3,}", name) and all(_is_whole(row.cells[j]) for row in rows)
+        if odd_one_out or any(suspect.fullmatch(name) for suspect in suspects):
             cause = f"{rows[0].cells[j]!r} is under the heading {name!r}, so it may not be a coordinate"
             raise sheet.fault(rows[0], f"{cause}; delete that column, or name it as you do the others")
     first, *rest = ([row.cells[j] for j in kept] for row in rows)

@@ -1,7 +1,7 @@
 """Matrices and token files, read exactly: from text, from .npy files, or from rows in Python."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
@@ -29,6 +29,11 @@ class Table(Generic[T]):
     rows: list[list[T]]
     places: list[str]  # where each row came from, for messages
     binary: bool = False  # whether the entries were floats, read as their binary values
+
+    def limit_bits(self: "Table[fmpq]", most: int) -> None:
+        for row, place in zip(self.rows, self.places, strict=True):
+            if any(entry.height_bits() > most for entry in row):
+                raise InputError(f"{place}: an entry is past the limit of {most} bits")
 
 
 def read_matrix(
@@ -72,14 +77,18 @@ def _from_text(path: str, any_shape: bool) -> list[Line]:
 
 def _from_rows(source: Any, prefix: str) -> dict[str, list[Any]]:
     if isinstance(source, np.ndarray):
+        if np.any(getattr(source, "mask", False)):
+            raise InputError(f"{prefix}an entry is masked; fill it in")
         source = np.asarray(source)
         _check_size(source.size, prefix)
+    elif hasattr(source, "is_Matrix"):  # sympy's iterates over entries
+        source = source.tolist()
     try:
         rows = [list(row) for row in source]
     except TypeError:
         rows = []
-    if not rows or not rows[0] or any(isinstance(row, str) for row in source):
-        raise InputError(f"{prefix}expected a two-dimensional matrix, with at least one number")
+    if not rows or not rows[0] or any(isinstance(row, str | Mapping | Set) for row in source):
+        raise InputError(f"{prefix}expected a two-dimensional matrix: an array, or rows that are lists of numbers")
     return {f"row {i}": row for i, row in enumerate(rows, 1)}
 
 

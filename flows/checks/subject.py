@@ -11,7 +11,7 @@ from certify.numbers import exact
 from certify.results import require
 from certify.support.errors import InputError
 from flows.checks.frame import Triangular
-from flows.checks.tokens import MAX_DIMENSION, MAX_ENTRY_BITS, MAX_TOKENS, Tokens, cluster_sizes, merge_coincident
+from flows.checks.tokens import MAX_DIMENSION, MAX_TOKENS, Tokens, cluster_sizes, merge_coincident
 from flows.field import Kernel, field, on_sphere
 from flows.variants import Mixing, Variant, mixing_of
 
@@ -38,20 +38,13 @@ def factor_gram(gram: list[list[fmpq]], dimension: int | None) -> Triangular:
     return factored
 
 
-def _entry(text: str) -> fmpq:
-    entry = exact(text)
-    if entry.height_bits() > MAX_ENTRY_BITS:
-        raise InputError(f"the entry {text[:40]!r} is past the limit of {MAX_ENTRY_BITS} bits")
-    return entry
-
-
 def _coordinates(tokens: Tokens) -> tuple[list[list[fmpq]], list[fmpq]]:
     """A row for each stated token, none of them 0, and the squared lengths of the axes."""
     require((tokens.rows is None) != (tokens.gram is None), "tokens are given as rows or as a Gram matrix")
     texts, dimension = tokens.rows or tokens.gram or [], tokens.dimension
     if not (1 <= len(texts) <= MAX_TOKENS and 2 <= dimension <= MAX_DIMENSION):
         raise InputError(f"there must be 1 to {MAX_TOKENS} rows, and the dimension must be from 2 to {MAX_DIMENSION}")
-    rows = [list(map(_entry, row)) for row in texts]
+    rows = [list(map(exact, row)) for row in texts]
     if tokens.gram is None:
         require(all(len(row) == dimension and any(row) for row in rows), "a row is 0, or not of the stated dimension")
         return rows, [fmpq(1)] * dimension

@@ -12,7 +12,6 @@ from flows.variants import FROM_FLOATS
 MAX_TOKENS = 5_000
 MAX_DIMENSION = 10_000
 MAX_SIZE = 10**15
-MAX_ENTRY_BITS = 2**15
 
 
 class Tokens(Record):

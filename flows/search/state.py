@@ -7,9 +7,10 @@ from typing import Any, Unpack
 
 from certify.checks.trajectory import TrajectoryWitness
 from certify.function import constant_text
-from certify.numbers import Enclosure, Number, exact, spell
+from certify.numbers import Enclosure, Number, exact, fraction, spell
 from certify.results import Refusal, Result, Verdict, conclude
 from certify.search.trajectory import DEFAULT_TIMEOUT, choose_arithmetic, find_pieces, gather, stated
+from certify.support.errors import InputError
 from flows.checks import passage as passage_check
 from flows.checks.motion import Motion, Starts
 from flows.checks.state import KIND, StateStatement
@@ -17,6 +18,7 @@ from flows.checks.tokens import cluster_sizes
 from flows.kernels import Kernel
 from flows.model import Model, read_subject
 
+MAX_MAGNITUDE = 1e300
 _ROOM = Fraction(1, 8)
 
 
@@ -37,7 +39,10 @@ class PassageResult(Result):
 
 
 def read_starts(tokens: Any, beta: Any, radius: Number, model: Model) -> Starts:
-    lo, hi = Enclosure.read(beta).spelled()
+    span = Enclosure.read(beta)
+    if max(-span.lo, span.hi, fraction(radius)) > MAX_MAGNITUDE:
+        raise InputError(f"beta and the radius must be bounded, by {MAX_MAGNITUDE:g}")
+    lo, hi = span.spelled()
     return Starts(
         **read_subject(tokens, **model).parts(), beta=lo if lo == hi else (lo, hi), radius=spell(exact(radius))
     )
@@ -101,6 +106,8 @@ def passage(
 
     (m, k), chosen = cluster_sizes(sizes, 2), choose_arithmetic(arithmetic, precision)
     overlaps = (constant_text(start), constant_text(end))
+    if overlaps[0] == overlaps[1]:
+        raise InputError("give two different inner products")
     statement = passage_check.PassageStatement(
         Kernel.named(kernel, power), (m, k), spell(exact(beta)), overlaps, ("0", "0")
     )

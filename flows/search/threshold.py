@@ -27,6 +27,7 @@ from flows.checks.subject import Subject
 from flows.checks.threshold import KIND, ThresholdStatement, ThresholdWitness
 from flows.model import Model, read_subject
 from flows.search.fate import DEFAULT_HORIZON, find_fate, trap
+from flows.search.state import MAX_MAGNITUDE
 
 MIN_WIDTH = Fraction(1, 10**100)
 _FLOAT_LIMIT = Fraction(1, 10**11)  # floats place the change to about this
@@ -142,8 +143,10 @@ def threshold(
     call goes on with the search for the bracket; the two proofs are always made afresh.
     """
     subject, span, wanted = read_subject(tokens, **model), Enclosure.read(between), fraction(width)
-    if span.lo == span.hi or not span.is_bounded() or wanted < MIN_WIDTH:
-        raise InputError(f"give two different finite values of beta, and a width of at least {float(MIN_WIDTH):g}")
+    if span.lo == span.hi or max(-span.lo, span.hi) > MAX_MAGNITUDE or wanted < MIN_WIDTH:
+        raise InputError(
+            f"give two different values of beta up to {MAX_MAGNITUDE:g}, and a width of at least {float(MIN_WIDTH):g}"
+        )
     fast, first = intervals(), intervals(arithmetic)
     tolerance = float(min(wanted, _FAST_LIMIT)) / 1e7
     precise = intervals("arb", 64 * math.ceil((4 - math.log2(tolerance)) / 64))

@@ -19,7 +19,6 @@ from nets.checks.bounds import describe_vector, modulus_bounds, require_within
 
 MAX_SYMBOLS = 300
 MAX_SYMBOLS_WITHOUT_BASIS = 64
-MAX_ENTRY_BITS = 4_096  # a double has up to 1,075
 _MODULUS_STEP = Fraction(1, 10**30)
 _NEAR_ONE = Fraction(1, 10**12)
 
@@ -43,8 +42,6 @@ def _weight(text: str, binary: bool) -> fmpq:
     weight = exact(np.float64(nearest_float(fraction(text))) if binary else text)
     if flushes_subnormals() and weight == 0 != exact(text):
         raise InputError("an entry is subnormal, and the processor flushes those; call torch.set_flush_denormal(False)")
-    if weight.height_bits() > MAX_ENTRY_BITS:
-        raise InputError(f"the entry {text[:40]!r} is past the limit of {MAX_ENTRY_BITS} bits")
     return weight
 
 

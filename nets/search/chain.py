@@ -25,6 +25,7 @@ from nets.checks.chain import (
 )
 from nets.search.rounding import coarsely, outward
 
+MAX_ENTRY_BITS = 4_096  # a double has up to 1,075
 _STEP = Fraction(1, 10**12)
 _MOST_SYMBOLS_BY_POLYNOMIAL = 24
 _SCALARS = ("second_modulus", "correlation_length", "entropy", "conditional_entropy")
@@ -49,6 +50,7 @@ def prove_chain(source: Chain | str | Path) -> ChainResult:
     chain = load_chain(source)
     if chain.symbols > MAX_SYMBOLS:
         raise InputError(f"{chain.name}: a proof takes up to {MAX_SYMBOLS} symbols, and this has {chain.symbols}")
+    chain.table.limit_bits(MAX_ENTRY_BITS)
     entries, arithmetic = chain.table.rows, intervals("arb")
     binary = chain.table.binary and all(exact(np.float64(nearest_float(w))) == w for row in entries for w in row)
     rows = [[repr(nearest_float(w)) if binary else spell(w) for w in row] for row in entries]

@@ -392,13 +392,37 @@ def test_an_integer_parameter_as_exponent_keeps_the_negative_roots(function):
     assert len(certify.prove_roots(function, {"x": "-3..3"}, {"p": 2}).roots) == 2
 
 
-@pytest.mark.parametrize(("text", "count"), [("x^sqrt(4) - 4", 1), ("x^p - 4", 2), ("x^2 - 4", 2), ("x**2.5 - 4", 1)])
+@pytest.mark.parametrize(("text", "count"), [("x^sqrt(4) - 4", 1), ("x^p - 4", 2), ("x^2 - 4", 2), ("x∗∗2.5 - 4", 1)])
 def test_the_sentence_says_when_a_power_leaves_out_negative_bases(text, count):
     result = certify.prove_roots(text, {"x": "-3..3"}, {"p": 2})
     assert len(result.roots) == count
-    assert ("undefined at a negative base" in str(result)) == (count == 1)
+    assert ("real power" in str(result)) == (count == 1)
 
 
 def test_a_box_with_an_open_end_is_refused_by_name():
     with pytest.raises(certify.InputError, match="a box is closed"):
         certify.prove_roots("x", {"x": "(0..1]"})
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: [x[0] ** 2 - 1, np.sqrt(x)[1] - 1],
+        lambda x: [x[0] ** 2 - 1, (np.eye(2)[::-1] @ np.array([np.log(x)[1] * np.ones(2), np.log(x)]).T)[0, 0]],
+        lambda x: [x[0] ** 2 - 1, np.triu(1 / (x[:, None] - x + np.eye(2)[::-1] * 9), 1)[0, 1] * (x[1] - 1)],
+        certify.Function(lambda x: [x[0] ** 2 - 1, (x**2.5)[1] - 1], 2),
+    ],
+)
+def test_an_entry_that_python_discards_hides_no_root(function, recheck):
+    result = certify.prove_roots(function, [(-3, 3), ("1/2", 3)])
+    assert result.proved and len(result.roots) == 2 and recheck(result) == "accepted"
+
+
+def test_an_entry_that_is_used_still_narrows_the_domain():
+    result = certify.prove_roots(lambda x: [x[0] ** 2 - 1 + 0 * np.sqrt(x)[0], x[1] - 1], [(-3, 3), ("1/2", 3)])
+    assert result.proved and len(result.roots) == 1
+
+
+def test_three_dots_in_a_box_are_refused():
+    with pytest.raises(certify.InputError, match="three dots"):
+        certify.prove_roots("x - 1", {"x": "0...5"})

@@ -69,3 +69,14 @@ def test_npy_means_binary_values_and_runs_no_pickle(tmp_path):
     np.save(tmp_path / "m.npy", np.array([[Fraction(1)]]), allow_pickle=True)
     with pytest.raises(InputError, match="npy"):
         read_matrix(tmp_path / "m.npy")
+
+
+@pytest.mark.parametrize("rows", [[{0: 5, 1: 6}, {0: 7, 1: 8}], [{5, 6}, {7, 8}], np.ma.masked_equal(np.eye(2), 0)])
+def test_rows_whose_numbers_would_be_lost_are_refused(rows):
+    with pytest.raises(InputError, match=r"two-dimensional|masked"):
+        read_matrix(rows)
+
+
+def test_a_sympy_matrix_is_read_exactly():
+    sympy = pytest.importorskip("sympy")
+    assert read_matrix(sympy.Matrix([[1, sympy.Rational(1, 3)]])).rows == read_matrix([[1, "1/3"]]).rows

@@ -110,3 +110,8 @@ def test_the_command(command):
     done = command("flows", "census", "--sizes", "3,4,5", "--beta", "1/2", "--json")
     assert (done.status, done.json["undecided"]) == (0, [])
     assert [(each["unstable"], each["splitting"]) for each in done.json["equilibria"]] == [(2, 2)] * 2
+
+
+def test_a_kernel_with_a_real_power_says_where_it_is_defined():
+    assert "real power" in str(flows.census((1, 1, 1), 1, kernel="1 + c^sqrt(4)"))
+    assert "real power" not in str(flows.census((1, 1, 1), 1, kernel="2 + c^2"))

@@ -143,7 +143,6 @@ def test_a_gram_matrix_is_placed_with_its_own_inner_products():
         ({"gram": [["1", "0"], ["0.5", "1"]]}, "symmetric"),
         ({"gram": [["1", "1.001"], ["1.001", "1"]]}, "semidefinite"),
         ({"gram": np.eye(3).astype(str).tolist()}, "need 3 dimensions"),
-        ({"rows": [["1", "1e-99999"]]}, "32768 bits"),
         (
             {
                 "gram": [

@@ -11,6 +11,9 @@ from hypothesis import strategies as st
 
 import certify
 from certify import Enclosure, Function, InputError
+from certify.certificates import NoWitness
+from certify.checks import residual
+from certify.checks.residual import ResidualStatement
 from certify.graph.printing import formulas
 from certify.graph.storage import StoredGraph, StoredStep
 from certify.graph.tape import ELEMENTARY
@@ -164,7 +167,8 @@ def test_fuzz(name, examples):
     ],
 )
 def test_no_sentence_calls_a_function_undefined_where_its_formula_is_defined(function, point):
-    sentence = str(certify.prove_residual(function, point))
+    statement = ResidualStatement(certify.Function(function, 1).stored(), [str(point)], None)
+    sentence = residual.KIND.establish(statement, NoWitness()).sentence()
     assert "f is undefined" in sentence and "the expression graph in the file" in sentence
 
 

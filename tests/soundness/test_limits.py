@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -259,7 +260,8 @@ ROWS = {
     "an integration": "certify.search.trajectory MAX_VARIABLES MAX_PRECISION",
     "steps of an integration": "certify.search.stepping MAX_STEPS",
     "a path": "certify.checks.stepping MAX_ORDER MAX_STEPS_AT_ONCE",
-    "tokens": "flows.checks.tokens MAX_TOKENS MAX_DIMENSION MAX_SIZE MAX_ENTRY_BITS",
+    "tokens": "flows.checks.tokens MAX_TOKENS MAX_DIMENSION MAX_SIZE",
+    "an entry of the tokens": "flows.model MAX_ENTRY_BITS",
     "a cluster in a census": "flows.checks.census MAX_SIZE",
     "the polynomial kernel's power": "flows.kernels MAX_POWER",
     "heads": "flows.variants MAX_HEADS",
@@ -270,7 +272,8 @@ ROWS = {
     "ranges of beta in a family": "flows.checks.family MAX_RANGES",
     "a sweep": "flows.sweeping.settings MAX_TOKENS MAX_DIMENSION MAX_BETAS MAX_TIMES MAX_STARTS MAX_UNTIL",
     "a sweep's products": "flows.sweeping.settings MAX_COUNTS MAX_CELLS",
-    "a chain in a proof": "nets.checks.chain MAX_SYMBOLS MAX_SYMBOLS_WITHOUT_BASIS MAX_ENTRY_BITS",
+    "a chain in a proof": "nets.checks.chain MAX_SYMBOLS MAX_SYMBOLS_WITHOUT_BASIS",
+    "an entry of that chain": "nets.search.chain MAX_ENTRY_BITS",
     "a block in a proof": "nets.checks.block MAX_WIDTH",
     "a block's shift": "nets.checks.shift MAX_WIDTH",
     "a profile": "nets.decay.settings MAX_WINDOWS MAX_TOKENS",
@@ -305,3 +308,11 @@ TOKENS = [[1, 0], [1, 1], [-3, 1]]
 )
 def test_a_number_far_beyond_doubles_ends_a_search_undecided(search):
     assert search().verdict == "undecided"
+
+
+def test_a_long_entry_is_refused_by_the_searches():
+    import nets
+
+    for prove in (partial(flows.equilibrium, beta=2), lambda rows: nets.prove_chain(nets.Chain(rows))):
+        with pytest.raises(InputError, match=r"row 2: an entry is past the limit"):
+            prove([[1, 1], [1, "1e-99999"]])

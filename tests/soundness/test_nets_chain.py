@@ -58,7 +58,6 @@ def identity(size):
         ({"rows": [["1", "1"], ["1"]]}, EXACTLY, "square"),
         ({"rows": [["1"]]}, EXACTLY, "square"),
         ({"rows": identity(301)}, EXACTLY, "2 to 300"),
-        ({"rows": [["1", "1e-99999"]] * 2}, EXACTLY, "4096 bits"),
         (
             {"rows": [["1"] * 65] * 65, "stationary": [ANY] * 65, "entropy": ANY, "conditional_entropy": ANY},
             EXACTLY,
