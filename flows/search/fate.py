@@ -14,8 +14,8 @@ from certify.checks.stepping import Method, Path, middle
 from certify.checks.wrapping import Frame, floats
 from certify.numbers import Number, exact, nearest_float, spell
 from certify.results import Refusal, Result, Verdict, conclude
+from certify.search.pieces import DEFAULT_TIMEOUT, choose_arithmetic, cover, frame_slack, stopped
 from certify.search.stepping import Effort, Journey, choose_method
-from certify.search.trajectory import DEFAULT_TIMEOUT, choose_arithmetic, cover, frame_slack, stopped
 from certify.support.errors import InputError
 from certify.support.lazy import imported
 from flows.checks.fate import KIND, Clusters, FateStatement, FateWitness, Trapped, check_trapped, motion_of

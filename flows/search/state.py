@@ -9,7 +9,7 @@ from certify.checks.trajectory import TrajectoryWitness
 from certify.function import constant_text
 from certify.numbers import Enclosure, Number, exact, fraction, spell
 from certify.results import Refusal, Result, Verdict, conclude
-from certify.search.trajectory import DEFAULT_TIMEOUT, choose_arithmetic, find_pieces, gather, stated
+from certify.search.pieces import DEFAULT_TIMEOUT, choose_arithmetic, find_pieces, gather, stated
 from certify.support.errors import InputError
 from flows.checks import passage as passage_check
 from flows.checks.motion import Motion, Starts

@@ -257,7 +257,8 @@ ROWS = {
     "roots in a box": "certify.search.exploration MAX_ROOTS",
     "tiles times (variables + 3)": "certify.checks.tiling MEMORY_BUDGET",
     "pieces of a branch": "certify.checks.branch MAX_PIECES",
-    "an integration": "certify.search.trajectory MAX_VARIABLES MAX_PRECISION",
+    "an integration": "certify.search.trajectory MAX_VARIABLES",
+    "its precision": "certify.search.pieces MAX_PRECISION",
     "steps of an integration": "certify.search.stepping MAX_STEPS",
     "a path": "certify.checks.stepping MAX_ORDER MAX_STEPS_AT_ONCE",
     "tokens": "flows.checks.tokens MAX_TOKENS MAX_DIMENSION MAX_SIZE",
@@ -300,7 +301,7 @@ TOKENS = [[1, 0], [1, 1], [-3, 1]]
     "search",
     [
         lambda: certify.integrate({"x": "-x"}, {"x": "1e400"}, 1),
-        lambda: flows.enclose(TOKENS, 1, 1, radius="1e400"),
+        lambda: flows.enclose(TOKENS, 1, 1, radius="1e299"),
         lambda: flows.enclose(TOKENS, 1, "1e-400"),
         lambda: flows.threshold(TOKENS, (0, "1e-5000"), "0.1"),
         lambda: flows.law((1, 2), "1e5000"),
@@ -308,6 +309,12 @@ TOKENS = [[1, 0], [1, 1], [-3, 1]]
 )
 def test_a_number_far_beyond_doubles_ends_a_search_undecided(search):
     assert search().verdict == "undecided"
+
+
+def test_a_beta_or_a_radius_beyond_doubles_is_refused():
+    for search in (partial(flows.fate, TOKENS, "1e400"), partial(flows.fate, TOKENS, 1, radius="1e400")):
+        with pytest.raises(InputError, match="bounded"):
+            search()
 
 
 def test_a_long_entry_is_refused_by_the_searches():
