@@ -16,7 +16,8 @@ RECORDED = {
     "broyden10": (2, 0.028, 0.0038, 0.01),
     "troesch10": (1, 0.0053, 0.0004, 0.01),
 }
-NOT_TUNED_ON = ("eco7", "noon4", "kuramoto5", "reactors")
+OTHERS = ("eco7", "noon4", "kuramoto5", "reactors")
+NOT_TUNED_ON = ("reimer4", "brown7", "neurons5")
 
 
 def measure(name: str) -> tuple[int, float, float]:
@@ -45,9 +46,9 @@ def main() -> None:
             raise SystemExit(f"{name}: {count} roots, where there are {expected}")
         kv, ibex, target = (scale * each for each in times)
         rows.append([name, count, seconds, kv, ibex, target, "met" if seconds <= target else "missed", whole])
-    for name in NOT_TUNED_ON:
+    for name in OTHERS + NOT_TUNED_ON:
         count, seconds, whole = measure(name)
-        rows.append([f"{name} (not tuned on)", count, seconds, "", "", "", "", whole])
+        rows.append([name + " (not tuned on)" * (name in NOT_TUNED_ON), count, seconds, "", "", "", "", whole])
     show(["system", "roots", "seconds", "kv", "Ibex", "target", "", "whole command"], rows)
 
 

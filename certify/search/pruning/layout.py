@@ -23,6 +23,7 @@ NO, YES = np.False_, np.True_  # a plain literal would compile its callee once m
 LIBM_SLACK = 2.0**-47
 DECIMAL_SCALES = np.array([10.0 ** math.ceil(bits * math.log10(2)) for bits in range(73)])
 LEAST_GAIN = 0.25  # the share of a side that a linear program must remove to be worth a tile
+YIELDING = 0.6  # so many slabs for each variable, in one visit
 SMALL_SIDE = 1e-6  # relative; only so many tiles are cut below this size, since a multiple root has no end of them
 SMALL_ROUGH_SIDE = 1e-3  # the same where the function is not smooth
 FAR = 1e9

@@ -28,6 +28,7 @@ from certify.search.pruning.layout import (
     TAIL,
     TILES,
     VALUES,
+    YIELDING,
     helper,
 )
 from certify.search.pruning.linear_programs import contract
@@ -89,7 +90,10 @@ def advance(
     visits: int,
     most_tiles: int,
 ) -> None:
-    """Visit tiles from the queue, breadth first. One visit makes at most 10 n + 1 tiles."""
+    """Visit tiles from the queue, breadth first. One visit makes at most 10 n + 1 tiles.
+
+    A tile that is yielding to linear programs waits as ~tile, and is spared constraint propagation.
+    """
     program, store = (code, pairs, lists, order, outputs), (boxes, cuts, positions, reasons, weights, settled, counts)
     n = len(units)
     table, pair, vectors = np.empty((n, 2 * n + 1)), np.empty((2, n)), np.empty((6, n))
@@ -112,7 +116,7 @@ def advance(
             or counts[ROOTS] == len(roots)
         ):
             break
-        tile = queue[counts[HEAD]]
+        tile, is_yielding = max(queue[counts[HEAD]], ~queue[counts[HEAD]]), queue[counts[HEAD]] < 0
         counts[HEAD] += 1
         load(boxes[tile], memory)
         if is_empty(program, np.intp(VALUES), memory):
@@ -123,7 +127,7 @@ def advance(
             continue
         for j in range(n):
             before[j] = boxes[tile, 1, j] - boxes[tile, 0, j]
-        tile = propagate(program, store, tile, memory, units)
+        tile = tile if is_yielding else propagate(program, store, tile, memory, units)
         if tile < 0:
             continue
         box = boxes[tile]
@@ -146,6 +150,7 @@ def advance(
                 settle(store, tile, BY_ROOT + owner)
                 continue
             linearise(program, box, memory, NO)
+        tiles_before = counts[TILES]
         if smooth:
             tile = contract(program, store, tile, memory, units, scratch)
         if tile < 0:
@@ -157,11 +162,12 @@ def advance(
         counts[SMALL] += small
         if axis < 0 or (small and counts[SMALL] > 1000 + SMALL_WORK // (100 + len(order))):
             continue
-        queue[counts[TAIL]] = tile
+        mark = -1 if counts[TILES] - tiles_before >= YIELDING * n else 0
+        queue[counts[TAIL]] = tile ^ mark
         counts[TAIL] += 1
         lo, hi = boxes[tile, 0, axis], boxes[tile, 1, axis]
-        if hi - lo >= 0.75 * before[axis] and lo < between(lo, hi) < hi:
-            queue[counts[TAIL]] = cut(store, tile, axis, between(lo, hi))
+        if hi - lo >= 0.9 * before[axis] and lo < between(lo, hi) < hi:
+            queue[counts[TAIL]] = cut(store, tile, axis, between(lo, hi)) ^ mark
             counts[TAIL] += 1
 
 
