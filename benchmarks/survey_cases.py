@@ -139,7 +139,7 @@ COMMANDS = {
     "flows simulate": Case("tokens", 32, 320, lambda n: [table(normal(n, 3)), *BETA, "--until", 50]),
     "flows enclose": Case("tokens", 10, 100, lambda n: [table(normal(n, 3)), *BETA, "--until", 5]),
     "flows fate": Case("tokens", 10, 100, lambda n: [table(normal(n, 3)), *BETA]),
-    "flows threshold": Case("tokens", 10, 30, lambda n: [table(normal(n, 3)), "--between", 1, 4, "--width", "1e-6"]),
+    "flows threshold": Case("tokens", 10, 40, lambda n: [table(normal(n, 3)), "--between", 1, 4, "--width", "1e-6"]),
     "flows equilibrium": Case("tokens", 6, 20, lambda n: [table(cross(n)), *BETA]),
     "flows law": Case("power", 4, 40, lambda n: ["--sizes", 3, 5, "--power", n]),
     "flows passage": Case(
