@@ -19,7 +19,7 @@ from gates.ledger import Entry
 from gates.registry import Claim
 
 UNFINISHED = ".unfinished"
-_SHELLS_OWN = ("_", "OLDPWD", "SHLVL")
+_SHELLS_OWN = ("_", "OLDPWD", "SHLVL", "LINES", "COLUMNS")
 
 
 class _Passed(msgspec.Struct):
