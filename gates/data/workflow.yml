@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - name: Install attncert
         run: |
           : "${ATTNCERT_SOURCE:?set it to a git URL of attncert, or to the path of its wheel}"
