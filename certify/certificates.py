@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -16,8 +16,6 @@ from certify.support.files import write_atomically
 
 FORMAT = "attncert-certificate"
 
-S = TypeVar("S")
-W = TypeVar("W")
 Pair = tuple[str, str]
 
 
@@ -41,7 +39,7 @@ class Envelope(Record):
 
 
 @dataclass(frozen=True)
-class Kind(Generic[S, W]):
+class Kind[S, W]:
     name: str
     version: int
     statement_type: type[S]
@@ -49,17 +47,17 @@ class Kind(Generic[S, W]):
     check: Callable[[S, W, Intervals], Verdict]  # proved or refuted; it raises Refusal if it can show neither
     describe: Callable[[S, Verdict], str]
 
-    def certificate(self, verdict: Verdict, statement: S, witness: W, arithmetic: Intervals | None) -> "Certificate":
+    def certificate(self, verdict: Verdict, statement: S, witness: W, arithmetic: Intervals | None) -> Certificate:
         """For a search that has run the check's theorem itself. None stands for exact arithmetic."""
         name = "exact" if arithmetic is None else arithmetic.name
         precision = arithmetic.precision if arithmetic is not None and name == "arb" else None
         return Certificate(self, verdict, statement, witness, name, precision)
 
-    def establish(self, statement: S, witness: W, arithmetic: Intervals | None = None) -> "Certificate":
+    def establish(self, statement: S, witness: W, arithmetic: Intervals | None = None) -> Certificate:
         verdict = self.check(statement, witness, arithmetic or intervals("arb"))
         return self.certificate(verdict, statement, witness, arithmetic)
 
-    def open(self, envelope: Envelope) -> "Certificate":
+    def open(self, envelope: Envelope) -> Certificate:
         statement = msgspec.convert(envelope.statement, self.statement_type)
         witness = msgspec.convert(envelope.witness, self.witness_type)
         return Certificate(self, Verdict(envelope.verdict), statement, witness, envelope.arithmetic, envelope.precision)

@@ -23,6 +23,7 @@ from certify.graph.tape import Graph
 from certify.numbers import Enclosure, exact, fraction, nearest_float, spell
 from certify.results import Refusal
 from certify.support.errors import InputError
+lazy from certify.graph.from_sympy import convert
 
 MAX_VARIABLES = 1_000_000
 REAL_POWERS = "a real power a^b defined only for a > 0, or for a = 0 and b > 0"
@@ -86,8 +87,6 @@ class Function:
         if all(isinstance(part, str) for part in parts):
             self.equations = parts
             return [_parse(f"equation {i + 1}", text, names, equation=True) for i, text in enumerate(parts)]
-        from certify.graph.from_sympy import convert
-
         return [convert(part, names) for part in parts]
 
     @cached_property
@@ -176,7 +175,7 @@ class Function:
         return StoredFunction(self.variables, self.equations, parameters=parameters | self.constants)
 
     @staticmethod
-    def load(stored: StoredFunction) -> "Function":
+    def load(stored: StoredFunction) -> Function:
         if (stored.equations is None) == (stored.graph is None):
             raise InputError("a stored function has either equations or a graph")
         if stored.graph is not None and any(isinstance(value, str) for value in stored.parameters.values()):

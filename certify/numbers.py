@@ -125,7 +125,7 @@ class Enclosure(NamedTuple):
     hi: End
 
     @staticmethod
-    def read(value: Any) -> "Enclosure":
+    def read(value: Any) -> Enclosure:
         """From a pair of ends, the text "lo..hi", or one number."""
         if isinstance(value, str) and "..." in value:
             raise InputError(f"{value[:60]!r} can be read in two ways; write two dots, as in 0..5 or 0..0.5")
@@ -143,16 +143,16 @@ class Enclosure(NamedTuple):
     def __contains__(self, value: object) -> bool:
         return self.lo <= end(value) <= self.hi
 
-    def covers(self, other: "Enclosure") -> bool:
+    def covers(self, other: Enclosure) -> bool:
         return self.lo <= other.lo and other.hi <= self.hi
 
-    def meets(self, other: "Enclosure") -> bool:
+    def meets(self, other: Enclosure) -> bool:
         return self.lo <= other.hi and other.lo <= self.hi
 
     def is_bounded(self) -> bool:
         return self.lo != -math.inf and self.hi != math.inf
 
-    def rounded(self, step: Fraction | None = None) -> "Enclosure":
+    def rounded(self, step: Fraction | None = None) -> Enclosure:
         """Rounded outward to multiples of `step`; by default to the digits that the width leaves meaningful."""
         if self.lo == self.hi or not self.is_bounded():
             return self
@@ -175,7 +175,7 @@ class Range(NamedTuple):
     has_hi: bool
 
     @staticmethod
-    def read(value: Any) -> "Range":
+    def read(value: Any) -> Range:
         """From a pair of ends or "lo..hi", both closed, or with brackets: "(lo..hi]"."""
         opening = closing = ""
         if isinstance(value, str):

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
+from typing import Any, NoReturn, Self
 
 from certify.support.errors import InputError
-from certify.support.lazy import working_time
+from certify.support.timing import working_time
+lazy from certify.certificates import Certificate
 
-if TYPE_CHECKING:
-    from certify.certificates import Certificate
+type CertificateMaker = Callable[[], Certificate]  # a field's annotation would run the lazy import
 
 
 class Verdict(StrEnum):
@@ -44,7 +44,7 @@ class Result:
     advice: str | None = None
     seconds: float = 0.0
     # Deferred, since writing out a large function can cost more than proving something about it.
-    make_certificate: "Callable[[], Certificate] | None" = field(default=None, repr=False, compare=False)
+    make_certificate: CertificateMaker | None = field(default=None, repr=False, compare=False)
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a result has three verdicts, so it is neither true nor false; test result.proved")
@@ -54,7 +54,7 @@ class Result:
         return cls(verdict=Verdict.UNDECIDED, reason=refusal.reason, advice=refusal.advice, **details)
 
     @classmethod
-    def of(cls, certificate: "Certificate", **details: Any) -> Self:
+    def of(cls, certificate: Certificate, **details: Any) -> Self:
         return cls(verdict=certificate.verdict, make_certificate=lambda: certificate, **details)
 
     @property
@@ -62,7 +62,7 @@ class Result:
         return self.verdict == Verdict.PROVED
 
     @cached_property
-    def certificate(self) -> "Certificate | None":
+    def certificate(self) -> Certificate | None:
         return None if self.make_certificate is None else self.make_certificate()
 
     def save(self, path: str | Path) -> None:
@@ -88,10 +88,7 @@ class Result:
         return f"{self.verdict}: {self.certificate.sentence()}"
 
 
-R = TypeVar("R", bound=Result)
-
-
-def conclude(result_type: type[R], search_and_check: Callable[[], R], **when_undecided: Any) -> R:
+def conclude[R: Result](result_type: type[R], search_and_check: Callable[[], R], **when_undecided: Any) -> R:
     """Time a proof, and turn a refusal into the verdict undecided. Other exceptions are errors, and pass."""
     started = working_time()
     try:

@@ -7,6 +7,9 @@ import click
 
 import certify
 from certify.support.proving import Ending, end, formula_command, proving_options, read_bindings
+lazy from certify.results import Refusal
+lazy from certify.search.sign import SignResult
+lazy from certify.support.caps import Caps, Stopped
 
 
 def _prove(expression: str, bindings: tuple[str, ...], claim: Any, saving: bool) -> Ending:
@@ -25,13 +28,8 @@ def sign(
     expression: str, bindings: tuple[str, ...], claim: Any, timeout: float, as_json: bool, out: str | None
 ) -> None:
     """Find the sign of a rational function over whole ranges, and the orders of its zeros."""
-    from certify.support.caps import Caps, Stopped
-
     try:
         ending = Caps(timeout, math.inf).call(_prove, expression, bindings, claim, out is not None)
     except Stopped as stop:
-        from certify.results import Refusal
-        from certify.search.sign import SignResult
-
         ending = Ending.of(SignResult.undecided(Refusal("timeout", str(stop)), seconds=timeout), saving=False)
     end(ending, as_json, out)

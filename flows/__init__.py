@@ -1,20 +1,29 @@
 """Tokens on a sphere, moving under attention."""
 
-from certify.support.lazy import lazy_names
+lazy from flows.search.census import census
+lazy from flows.search.closed_forms import closed_form
+lazy from flows.search.equilibrium import equilibrium, isolate
+lazy from flows.search.fate import fate
+lazy from flows.search.law import law
+lazy from flows.search.nearby import nearby_equilibrium
+lazy from flows.search.state import enclose, passage
+lazy from flows.search.threshold import threshold
+lazy from flows.simulation import simulate
+lazy from flows.sweeping.sweep import sweep
+lazy from flows.tokens import start
 
-__getattr__, __dir__, __all__ = lazy_names(
-    __name__,
-    {
-        "simulation": "simulate",
-        "search.law": "law",
-        "search.equilibrium": "equilibrium isolate",
-        "search.closed_forms": "closed_form",
-        "search.nearby": "nearby_equilibrium",
-        "search.state": "enclose passage",
-        "search.fate": "fate",
-        "search.threshold": "threshold",
-        "search.census": "census",
-        "sweeping.sweep": "sweep",
-        "tokens": "start",
-    },
-)
+__all__ = [
+    "census",
+    "closed_form",
+    "enclose",
+    "equilibrium",
+    "fate",
+    "isolate",
+    "law",
+    "nearby_equilibrium",
+    "passage",
+    "simulate",
+    "start",
+    "sweep",
+    "threshold",
+]

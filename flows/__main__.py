@@ -72,7 +72,9 @@ def equilibrium(
         report(result, as_json, out, hint * (not result.proved and not options["gram"]))
     if extra := set(given) - {"beta", "kernel", "power", "sizes", "arithmetic", *["dimension"] * (not nearby)}:
         raise InputError(f"--form and --nearby are for the plain flow, and do not take {', '.join(sorted(extra))}")
-    report(flows.nearby_equilibrium(tokens, **given) if nearby else flows.closed_form(form, **given), as_json, out)
+    report(
+        flows.nearby_equilibrium(tokens, **given) if form is None else flows.closed_form(form, **given), as_json, out
+    )
 
 
 @commands.command()

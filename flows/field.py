@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-import certify
 from certify.certificates import Pair
+from certify.graph.elementary import sqrt
 from certify.numbers import Enclosure
 from flows.kernels import Kernel as Kernel
 from flows.variants import Mixing, Variant, describe_variant
@@ -44,7 +44,7 @@ def field(tokens: Any, masses: Any, kernel: Kernel, beta: Any, metric: Any = 1, 
 
 
 def on_sphere(rows: Any, metric: Any = 1) -> Any:
-    return rows / certify.sqrt((rows**2 * metric).sum(axis=-1, keepdims=True))
+    return rows / sqrt((rows**2 * metric).sum(axis=-1, keepdims=True))
 
 
 def describe_flow(kernel: Kernel, beta: str | Pair | None = None, variant: Variant | None = None) -> str:

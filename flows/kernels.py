@@ -6,11 +6,11 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-import certify
 from certify.certificates import Record
 from certify.function import REAL_POWERS, Function, has_real_power
+from certify.graph.elementary import exp
 from certify.graph.parser import parse
-from certify.graph.tracing import Traced
+from certify.graph.tracing import Traced, constant
 from certify.support.errors import InputError
 
 KernelName = Literal["polynomial", "softmax", "formula"]
@@ -51,7 +51,7 @@ class Kernel(Record):
             _formula(self.formula.replace("=", "?"))  # a formula, and not an equation
 
     @staticmethod
-    def named(name: Any, power: int | None = None) -> "Kernel":
+    def named(name: Any, power: int | None = None) -> Kernel:
         if name in ("polynomial", "softmax"):
             return Kernel(name, 2 if power is None and name == "polynomial" else power)
         return Kernel("formula", power, str(name))
@@ -59,7 +59,7 @@ class Kernel(Record):
     def weights(self, inner: Any, beta: Any, *, normalised: bool = True) -> Any:
         """K of each inner product. A sharp kernel overflows floats, so rows to be normalised are scaled first."""
         if self.formula is not None and isinstance(inner, Traced):
-            return parse(self.formula, {"c": inner, "beta": certify.constant(beta)}) + np.zeros_like(inner)
+            return parse(self.formula, {"c": inner, "beta": constant(beta)}) + np.zeros_like(inner)
         if self.formula is not None:
             xp = namespace(inner)
             if hasattr(xp, "entry_by_entry"):
@@ -69,7 +69,7 @@ class Kernel(Record):
         if normalised and not isinstance(inner, Traced):
             largest = namespace(inner).amax(scores if self.name == "softmax" else abs(scores), axis=-1, keepdims=True)
             scores = scores - largest if self.name == "softmax" else scores / largest
-        return certify.exp(scores) if self.name == "softmax" else scores**self.power
+        return exp(scores) if self.name == "softmax" else scores**self.power
 
     def __str__(self) -> str:
         if self.formula is not None:

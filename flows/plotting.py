@@ -3,7 +3,7 @@
 import tempfile
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.animation import PillowWriter
@@ -11,15 +11,13 @@ from matplotlib.figure import Figure
 
 from certify.support.errors import InputError
 from certify.support.files import write_atomically
-
-if TYPE_CHECKING:
-    from flows.simulation import Simulation
+lazy from flows.simulation import Simulation
 
 _MAX_TOKENS_DRAWN = 40
 _FRAMES = 60
 
 
-def _chosen(simulation: "Simulation") -> tuple[Any, list[str], str]:
+def _chosen(simulation: Simulation) -> tuple[Any, list[str], str]:
     """The states of the tokens that are drawn, a colour for each from its last cluster, and the title."""
     labels = {token: index for index, group in enumerate(simulation.clusters) for token in group}
     drawn = np.unique(np.linspace(0, len(labels) - 1, _MAX_TOKENS_DRAWN).astype(int))
@@ -28,7 +26,7 @@ def _chosen(simulation: "Simulation") -> tuple[Any, list[str], str]:
     return simulation.states[:, drawn], [f"C{labels[token] % 10}" for token in drawn], title
 
 
-def simulation_figure(simulation: "Simulation") -> Figure:
+def simulation_figure(simulation: Simulation) -> Figure:
     states, colours, title = _chosen(simulation)
     figure = Figure(figsize=(10, 4.8), layout="constrained")
     figure.suptitle(textwrap.fill(title, 120), fontsize=10, parse_math=False)
@@ -50,7 +48,7 @@ def simulation_figure(simulation: "Simulation") -> Figure:
     return figure
 
 
-def animate_simulation(simulation: "Simulation", path: Path) -> None:
+def animate_simulation(simulation: Simulation, path: Path) -> None:
     if path.suffix.lower() != ".gif":
         raise InputError(f"{path}: an animation's name must end in .gif")
     states, colours, title = _chosen(simulation)

@@ -17,6 +17,7 @@ from flows.checks.subject import Configuration, Subject
 from flows.field import attention, describe_flow, field, on_sphere
 from flows.model import Model, read_subject
 from flows.tokens import MAX_TIME, as_floats, unit_floats
+lazy from flows.plotting import animate_simulation, simulation_figure
 
 NOT_A_PROOF = "Not a proof: this is a float simulation, and clusters that look settled may still merge."
 SAME_CLUSTER = 0.999
@@ -81,13 +82,9 @@ class Simulation:
         return on_sphere(found.x.reshape(self.state.shape)), float(np.abs(found.fun).max())
 
     def plot(self, path: str | Path) -> None:
-        from flows.plotting import simulation_figure
-
         save_figure(simulation_figure(self), path)
 
     def animate(self, path: str | Path) -> None:
-        from flows.plotting import animate_simulation
-
         animate_simulation(self, Path(path))
 
     def to_json(self) -> dict[str, Any]:

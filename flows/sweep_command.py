@@ -7,6 +7,7 @@ import click
 import flows
 from certify.support.command import Exit, executor_options, finish, json_option, note
 from flows.options import attention_options
+lazy from flows.sweeping.fates import FateMap
 
 
 @click.command()
@@ -35,7 +36,7 @@ def sweep(plot: str | None, as_json: bool, **options: Any) -> None:
     if result.resumed:
         note(f"{result.resumed} of {result.settings.runs} runs were already stored in {result.folder}.")
     drawn = plot or str(result.folder / "plot.png")
-    status = Exit.UNDECIDED if options["prove"] and result.undecided else Exit.OK
+    status = Exit.UNDECIDED if isinstance(result, FateMap) and result.undecided else Exit.OK
     finish(as_json, result.to_json() | {"plot": drawn}, f"{result}\nThe plot is {drawn}.", status)
 
 

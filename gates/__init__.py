@@ -1,17 +1,28 @@
 """The registry of claims: run them, keep the ledger, and verify certificates."""
 
-from certify.support.lazy import lazy_names
+lazy from gates.attachments import picture, quote
+lazy from gates.ledger import read_ledger
+lazy from gates.loading import load_claims
+lazy from gates.registry import CannotRun, Measurement, claim, confirm, note
+lazy from gates.reporting import report
+lazy from gates.runner import run, run_all
+lazy from gates.scaffold import init
+lazy from gates.verifier import verify, verify_file
 
-__getattr__, __dir__, __all__ = lazy_names(
-    __name__,
-    {
-        "registry": "claim confirm note Measurement CannotRun",
-        "loading": "load_claims",
-        "attachments": "picture quote",
-        "runner": "run run_all",
-        "verifier": "verify verify_file",
-        "ledger": "read_ledger",
-        "reporting": "report",
-        "scaffold": "init",
-    },
-)
+__all__ = [
+    "CannotRun",
+    "Measurement",
+    "claim",
+    "confirm",
+    "init",
+    "load_claims",
+    "note",
+    "picture",
+    "quote",
+    "read_ledger",
+    "report",
+    "run",
+    "run_all",
+    "verify",
+    "verify_file",
+]

@@ -5,9 +5,12 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 import click
+lazy import msgspec
 
 import gates
 from certify.support.command import Exit, executor_options, finish, json_option, main
+lazy from gates.console import show_claims, show_run
+lazy from gates.loading import load_registry
 
 claims_option = click.option(
     "--claims", metavar="FILE.py", help="Use this file's claims in place of the built-in ones."
@@ -43,8 +46,6 @@ def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def _report(run: Any, as_json: bool) -> NoReturn:
     if as_json:
         finish(True, run.to_json(), "", run.status)
-    from gates.console import show_run
-
     show_run(run)
     sys.exit(run.status)
 
@@ -75,17 +76,11 @@ def run(ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @json_option
 def list_claims(claims: str | None, as_json: bool) -> None:
     """List the claims, without running them."""
-    import msgspec
-
-    from gates.loading import load_registry
-
     found, notes, _ = load_registry(claims)
     if as_json:
         keys = ("id", "statement", "source", "evidence", "expected", "reason", "full", "timeout")
         rows = [{key: getattr(each, key) for key in keys} for each in found]
         finish(True, {"gates": rows, "notes": msgspec.to_builtins(notes)}, "")
-    from gates.console import show_claims
-
     show_claims(found, notes)
 
 

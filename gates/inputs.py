@@ -27,7 +27,7 @@ _IN_SIGHT |= {"numpy", "psutil", "scipy", "yaml"}
 def stamp(path: str) -> str:
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return "absent"
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
@@ -48,7 +48,7 @@ class _Watch:
         if event in _EVENTS:
             try:
                 self._notice(event, arguments, sys._getframe(1))
-            except (OSError, TypeError, ValueError):  # it would otherwise be raised in the claim
+            except OSError, TypeError, ValueError:  # it would otherwise be raised in the claim
                 self.complete = False
 
     def _add(self, file: Any) -> None:

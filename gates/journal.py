@@ -60,7 +60,7 @@ class Journal:
         """Its green judgement, if nothing that it read has changed and its certificates pass the verifier again."""
         try:
             passed = msgspec.convert(json.loads((self._folder / f"{claim.id}.json").read_bytes()), _Passed)
-        except (OSError, ValueError, msgspec.ValidationError):
+        except OSError, ValueError, msgspec.ValidationError:
             return None
         if passed.key != self._key(claim) or any(stamp(path) != then for path, then in passed.inputs.items()):
             return None

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from certify.results import Result
 from certify.support.errors import InputError, WriteError
@@ -21,10 +21,8 @@ from gates.ledger import PICTURES, Entry, Measured, Picture
 from gates.quoting import unsupported_quote
 from gates.registry import CannotRun, Claim, Measurement, Mismatch
 from gates.versions import versions
-
-if TYPE_CHECKING:
-    from certify.certificates import Certificate
-    from gates.verifier import Verification
+lazy from certify.certificates import Certificate
+lazy from gates.verifier import Verification, verify_file
 
 
 @dataclass
@@ -161,10 +159,8 @@ def _proved(claim: Claim, results: list[Any], earlier: Mapping[str, bytes], file
     return entry
 
 
-def _verified(certificate: "Certificate", earlier: bytes | None) -> tuple[bytes, "Verification"]:
+def _verified(certificate: Certificate, earlier: bytes | None) -> tuple[bytes, Verification]:
     """Verify the certificate as a file. The earlier one stays if it says the same and still verifies."""
-    from gates.verifier import verify_file
-
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch) / "draft.cert.json"
         with suppress(InputError, ValueError):

@@ -16,6 +16,7 @@ from certify.support.executor import run_tasks
 from certify.support.files import read_text
 from gates.ledger import Note
 from gates.registry import Claim, check_ids, check_timeout, declaring
+lazy from gates.claims.pictures import illustrated
 
 DEFAULT_TIMEOUT = 600
 _LEAST_SECONDS_TO_LOAD = 20  # a short limit is meant for the gates, and a file may have to import torch
@@ -47,8 +48,6 @@ def _call_from_file(path: Path, text: str, id: str) -> Any:
 
 
 def _built_in() -> Registry:
-    from gates.claims.pictures import illustrated
-
     modules = [import_module(f"gates.claims.{name}") for name in _BUILT_IN]
     return Registry(
         [illustrated(member) for module in modules for member in vars(module).values() if isinstance(member, Claim)],

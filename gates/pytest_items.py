@@ -16,7 +16,7 @@ from gates.runner import judge_all
 
 
 class ClaimsFile(pytest.File):
-    def collect(self) -> Iterator["Gate"]:
+    def collect(self) -> Iterator[Gate]:
         self.entries: dict[str, Entry] = {}
         try:
             claims = load_claims(self.path, self.config.getoption("gates_timeout"))
@@ -28,7 +28,7 @@ class ClaimsFile(pytest.File):
                 gate.add_marker(pytest.mark.skip(reason="a slow gate; add --gates-full"))
             yield gate
 
-    def entry(self, gate: "Gate") -> Entry:
+    def entry(self, gate: Gate) -> Entry:
         """The file's selected gates run together, so that they share workers, unless xdist is dealing them out."""
         if gate.name not in self.entries:
             items = [gate] if hasattr(self.config, "workerinput") else self.session.items

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+lazy from gates.pytest_items import ClaimsFile
+
 _FILES = ["claims.py", "claims_*.py", "*_claims.py"]
 
 
@@ -41,7 +43,5 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
         return None
     globs = [*parent.config.getini("claim_files"), *parent.config.getini("python_files")]
     if (parent.session.isinitpath(file_path) or any(map(file_path.match, globs))) and _imports_gates(file_path):
-        from gates.pytest_items import ClaimsFile
-
         return ClaimsFile.from_parent(parent, path=file_path)
     return None

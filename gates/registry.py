@@ -13,7 +13,7 @@ from typing import Any, get_args
 from certify.support.errors import InputError
 from gates.ledger import EVIDENCE, Note, Status
 
-_declared: ContextVar[list["Claim | Note"] | None] = ContextVar("declared", default=None)
+_declared: ContextVar[list[Claim | Note] | None] = ContextVar("declared", default=None)
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,16 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+
+lazy import msgspec
 
 from certify.results import Refusal
 from certify.support.caps import Caps, Stopped, side_by_side
 from certify.support.errors import InputError
 from certify.support.files import read_text
-
-if TYPE_CHECKING:
-    from certify.certificates import Certificate
+lazy from certify.certificates import Certificate, Envelope
+lazy from gates.kinds import find_kind
 
 SUFFIX = ".cert.json"
 TIMEOUT = 1800  # wall-clock seconds for each file
@@ -60,7 +61,7 @@ def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> None:
             raise InputError(f"the key {key!r} appears {count} times in one object")
 
 
-def _refusal(certificate: "Certificate", arithmetic: str | None) -> str | None:
+def _refusal(certificate: Certificate, arithmetic: str | None) -> str | None:
     try:
         certificate.check(arithmetic)
     except (Refusal, InputError) as error:
@@ -70,11 +71,6 @@ def _refusal(certificate: "Certificate", arithmetic: str | None) -> str | None:
 
 def verify_text(file: str, text: str, arithmetic: str | None = None) -> Verification:
     """Accepted only if the check gives the recorded verdict, on the recorded arithmetic or on the one named."""
-    import msgspec  # these load here, since the process that calls `verify` needs none of them
-
-    from certify.certificates import Envelope
-    from gates.kinds import find_kind
-
     if arithmetic not in (None, "fast", "arb"):
         raise InputError(f"the arithmetic must be 'fast' or 'arb', not {arithmetic!r}")
     try:

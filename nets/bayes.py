@@ -18,7 +18,7 @@ def bayes_loss(config: Config) -> float:
     loss, power = chain.entropy, np.eye(chain.symbols)
     for lag in range(1, length):
         power = power @ chain.matrix
-        information = chain.entropy - chain.stationary @ entr(power).sum(1)
+        information = chain.entropy - float(chain.stationary @ entr(power).sum(1))
         one_side = rate ** (lag - 1) * (1 - rate)  # the chance that a is this lag, given room for it
         both_sides = (lag - 1) * rate ** max(lag - 2, 0) * (1 - rate) ** 2  # and that a + b is
         loss -= (length - lag) / length * (2 * one_side - both_sides) * information

@@ -39,7 +39,7 @@ class Chain:
                 f"but this is {len(table.rows)} by {len(table.rows[0])}"
             )
         self.table = table  # the exact entries as they were read, which is what a proof is about
-        self.matrix: Doubles = np.array(list(map(_probabilities, table.rows, table.places)))
+        self.matrix: Doubles = np.array(list(map(_probabilities, table.rows, table.places, strict=True)))
         self.stationary: Doubles = _stationary_law(self.matrix, self.name)
         self.matrix.flags.writeable = self.stationary.flags.writeable = False
 

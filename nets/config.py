@@ -1,16 +1,14 @@
 """Everything that a training run's result depends on. The defaults are the paper's."""
 
-from __future__ import annotations
-
 import numbers
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from certify.support.errors import InputError
+lazy from nets.chain import Chain, load_chain
 
-if TYPE_CHECKING:
-    from nets.chain import Chain
+type LoadedChain = Chain  # a field's annotation would run the lazy import, and slow down `--help`
 
 MODELS = ("mlp", "transformer")
 
@@ -31,7 +29,7 @@ _MOST_WEIGHTS = 2**30
 @dataclass(frozen=True)
 class Config:
     model: str
-    chain: Chain | str | Path = field(compare=False)
+    chain: LoadedChain | str | Path = field(compare=False)
     steps: int = 10_000
     seed: int = 0
     length: int = 64
@@ -41,11 +39,9 @@ class Config:
     heads: int = 1
     mask_rate: float = 0.15
     learning_rate: float = 3e-4
-    markov_chain: Chain = field(init=False, repr=False)  # `chain`, loaded
+    markov_chain: LoadedChain = field(init=False, repr=False)  # `chain`, loaded
 
     def __post_init__(self) -> None:
-        from nets.chain import load_chain  # NumPy and SciPy would slow down `--help`
-
         if self.model not in MODELS:
             raise InputError(f"model must be 'mlp' or 'transformer', not {self.model!r}")
         for name, (low, high) in _RANGES.items():

@@ -3,13 +3,11 @@
 import ast
 import hashlib
 import json
-import threading
 from importlib import resources
 
 from nets.config import Config
 
 SOURCES = ("adam", "chain", "kernels", "loss", "model", "packed", "sampling", "training")
-_PARSING = threading.Lock()  # Python 3.11 cannot build two syntax trees at once
 
 
 def fingerprint(config: Config) -> str:
@@ -17,6 +15,5 @@ def fingerprint(config: Config) -> str:
     digest.update(config.markov_chain.matrix.tobytes())
     for module in SOURCES:
         source = (resources.files("nets") / f"{module}.py").read_bytes()
-        with _PARSING:
-            digest.update(ast.dump(ast.parse(source)).encode())  # layout and comments change no weight
+        digest.update(ast.dump(ast.parse(source)).encode())  # layout and comments change no weight
     return f"{config.model}-{digest.hexdigest()[:32]}"

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -16,18 +16,17 @@ from certify.support.kernel_cache import cached
 
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
 _OPTIONS: Any = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
 _FOLDER = cache_folder("kernels") / hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:20]
 
 
-def _cached(function: Function) -> Function:
+def _cached[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, cached(function, _FOLDER, "Compiling the training loops. This takes some seconds, once."))
 
 
-def _compiled(function: Function) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function) -> Function:
     return _cached(cast(Function, numba.njit(**_OPTIONS)(function)))
 
 

@@ -134,7 +134,7 @@ class Arb(Intervals):
 
     def dot(self, a: Values, b: Values, starts: Registers | None = None) -> Values:
         with ctx.workprec(self.precision):
-            pairs = list(map(_product, *a.reshape(2, -1).tolist(), *b.reshape(2, -1).tolist()))
+            pairs = list(map(_product, *a.reshape(2, -1).tolist(), *b.reshape(2, -1).tolist(), strict=True))
             terms = _from_pairs(pairs, a.shape[1:])
             return terms if starts is None else _rounded_outward(np.add.reduceat(terms, starts, axis=-1))
 

@@ -12,6 +12,7 @@ from certify.arithmetic.choice import intervals
 from certify.arithmetic.exact import objects
 from certify.arithmetic.intervals import Intervals
 from certify.graph.tape import Graph, Registers
+lazy from certify.arithmetic.fast_balls import FastBatches
 
 _MINUS_INFINITY, _INFINITY = arb.neg_inf(), arb.pos_inf()
 _union = np.frompyfunc(lambda lo, hi: lo.union(hi), 2, 1)
@@ -40,8 +41,6 @@ class Batches(ABC):
 def batches(graph: Graph, arithmetic: Intervals) -> Batches:
     if arithmetic.name == "arb":
         return ArbBatches(graph, arithmetic)
-    from certify.arithmetic.fast_balls import FastBatches
-
     return FastBatches(graph, arithmetic)
 
 

@@ -3,6 +3,7 @@
 from certify.arithmetic.arb import DEFAULT_PRECISION, Arb
 from certify.arithmetic.intervals import Intervals
 from certify.support.errors import InputError
+lazy from certify.arithmetic.fast import Fast
 
 MAX_RAISED_PRECISION = 1024
 
@@ -13,8 +14,6 @@ def intervals(name: str = "fast", precision: int = DEFAULT_PRECISION) -> Interva
         return Arb(precision)
     if name != "fast":
         raise InputError(f"the arithmetic must be 'fast' or 'arb', not {name!r}")
-    from certify.arithmetic.fast import Fast
-
     return Fast()
 
 

@@ -9,7 +9,7 @@ from flint import fmpq
 from certify.arithmetic.base import Arithmetic, Evaluation, Regularity, Values
 from certify.graph.tape import Graph, Registers
 from certify.numbers import nearest_float
-from certify.support.lazy import imported
+from certify.support.timing import imported
 
 
 def float_function(namespace: Any, op: str) -> Callable[..., Any]:

@@ -36,10 +36,10 @@ class Field:
         self._indices: dict[str, int] = {}
         self.context = fmpq_mpoly_ctx.get(("g", len(self.names)), "lex")
 
-    def generator(self, index: int) -> "Ratio":
+    def generator(self, index: int) -> Ratio:
         return Ratio(self, self.context.gen(index), self.context.constant(1))
 
-    def atom(self, op: str, *arguments: "fmpq | Ratio") -> "Ratio":
+    def atom(self, op: str, *arguments: fmpq | Ratio) -> Ratio:
         key = f"{op}{[(str(a.top), str(a.bottom)) if isinstance(a, Ratio) else a for a in arguments]}"
         if key not in self._indices:
             if len(self.atoms) == self.max_atoms:
@@ -65,7 +65,7 @@ class Field:
                 result *= root
         return result
 
-    def parts(self, value: "fmpq | Ratio") -> tuple[fmpq_mpoly, fmpq_mpoly]:
+    def parts(self, value: fmpq | Ratio) -> tuple[fmpq_mpoly, fmpq_mpoly]:
         """Numerator and denominator, as polynomials in all of today's generators."""
         if not isinstance(value, Ratio):
             return self.context.constant(value), self.context.constant(1)
@@ -73,7 +73,7 @@ class Field:
             return value.top, value.bottom
         return value.top.project_to_context(self.context), value.bottom.project_to_context(self.context)
 
-    def quotient(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> "fmpq | Ratio":
+    def quotient(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> fmpq | Ratio:
         """In lowest terms; a plain fmpq if it is constant."""
         for index, square in self._square_roots.items():
             root = self.context.gen(index)
@@ -130,7 +130,7 @@ class Ratio:
     def __init__(self, field: Field, top: fmpq_mpoly, bottom: fmpq_mpoly) -> None:
         self.field, self.top, self.bottom = field, top, bottom
 
-    def __add__(self, other: "fmpq | Ratio") -> "fmpq | Ratio":
+    def __add__(self, other: fmpq | Ratio) -> fmpq | Ratio:
         if other == 0:
             return self
         (a, b), (c, d) = self.field.parts(self), self.field.parts(other)
@@ -138,7 +138,7 @@ class Ratio:
             return self.field.quotient(a + c, b)
         return self.field.quotient(_times(a, d) + _times(c, b), _times(b, d))
 
-    def __mul__(self, other: "fmpq | Ratio") -> "fmpq | Ratio":
+    def __mul__(self, other: fmpq | Ratio) -> fmpq | Ratio:
         if not isinstance(other, Ratio):
             return fmpq(0) if other == 0 else Ratio(self.field, self.top * other, self.bottom)
         (a, b), (c, d) = self.field.parts(self), self.field.parts(other)
@@ -146,7 +146,7 @@ class Ratio:
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __pow__(self, exponent: int) -> "fmpq | Ratio":
+    def __pow__(self, exponent: int) -> fmpq | Ratio:
         top, bottom = self.field.parts(self)
         if exponent < 0:
             top, bottom = bottom, top

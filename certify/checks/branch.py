@@ -94,7 +94,10 @@ def check(statement: BranchStatement, witness: NoWitness, arithmetic: Intervals)
     first, second = touching(ends)
     require((lies_in(first, second) | lies_in(second, first)).all(), "two pieces may follow different roots")
     reached = arithmetic.enclosures(np.array([roots[0].min(axis=0), roots[1].max(axis=0)]))
-    require(all(map(Enclosure.covers, map(Enclosure.read, statement.box), reached)), "the branch leaves its box")
+    require(
+        all(map(Enclosure.covers, map(Enclosure.read, statement.box), reached, strict=True)),
+        "the branch leaves its box",
+    )
     if statement.alone_in_box:
         check_alone(function, statement.box, arithmetic)
     return Verdict.PROVED

@@ -35,13 +35,13 @@ class _Quotient:
     top: Any
     bottom: Any = None  # None stands for 1
 
-    def __add__(self, other: "_Quotient") -> "_Quotient":
+    def __add__(self, other: _Quotient) -> _Quotient:
         if self.bottom is other.bottom:
             return _Quotient(self.top + other.top, self.bottom)
         top = _times(self.top, other.bottom) + _times(other.top, self.bottom)
         return _Quotient(top, _times(self.bottom, other.bottom))
 
-    def __mul__(self, other: "_Quotient") -> "_Quotient":
+    def __mul__(self, other: _Quotient) -> _Quotient:
         return _Quotient(self.top * other.top, _times(self.bottom, other.bottom))
 
     def value(self) -> Any:

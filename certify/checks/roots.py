@@ -136,7 +136,7 @@ class Survey:
 
     def is_inside(self, root: Box, sharper: Sharper | None = None) -> bool | None:
         """Whether the root is in the box, or None if its enclosure does not tell."""
-        if not all(map(Enclosure.meets, root, self.hull)):
+        if not all(map(Enclosure.meets, root, self.hull, strict=True)):
             return False
         pins, precision = (sharper.pins, sharper.precision) if sharper else ({}, DEFAULT_PRECISION)
         for name, side, found in zip(self.function.variables, self.box, root, strict=True):
@@ -155,7 +155,7 @@ def neighbourhood_box(centre: Any, radius: Any) -> Box:
 
 
 def covers(outer: Box, inner: Box) -> bool:
-    return len(outer) == len(inner) and all(map(Enclosure.covers, outer, inner))
+    return len(outer) == len(inner) and all(map(Enclosure.covers, outer, inner, strict=True))
 
 
 def overlapping(boxes: Sequence[Box]) -> list[int]:
@@ -164,7 +164,7 @@ def overlapping(boxes: Sequence[Box]) -> list[int]:
     found = []
     for k, box in enumerate(boxes):
         near = np.flatnonzero(((ends[:k, 0] <= ends[k, 1]) & (ends[k, 0] <= ends[:k, 1])).all(axis=-1))
-        if any(all(map(Enclosure.meets, box, boxes[other])) for other in near.tolist()):
+        if any(all(map(Enclosure.meets, box, boxes[other], strict=True)) for other in near.tolist()):
             found.append(k)
     return found
 

@@ -139,8 +139,10 @@ def _check_places(stated: list[Place], found: list[Factor], arithmetic: Exact, s
 def _check_roots(stated: list[Enclosure], factor: fmpq_mpoly, span: Range) -> None:
     for precision in rising_precisions(256):
         roots = real_roots(factor, span, precision)
-        require(len(roots) == len(stated) and all(map(Enclosure.meets, stated, roots)), "a root is misplaced")
-        if all(map(Enclosure.covers, stated, roots)):
+        require(
+            len(roots) == len(stated) and all(map(Enclosure.meets, stated, roots, strict=True)), "a root is misplaced"
+        )
+        if all(map(Enclosure.covers, stated, roots, strict=True)):
             return
     require(False, "a root is too near the end of its stated bounds")
 

@@ -33,16 +33,16 @@ class Eigenvalue(NamedTuple):
     multiplicity: int
 
     @staticmethod
-    def load(stored: StoredEigenvalue) -> "Eigenvalue":
+    def load(stored: StoredEigenvalue) -> Eigenvalue:
         return Eigenvalue(Enclosure.read(stored.real), Enclosure.read(stored.imag), stored.multiplicity)
 
     def stored(self) -> StoredEigenvalue:
         return StoredEigenvalue(self.real.spelled(), self.imag.spelled(), self.multiplicity)
 
-    def meets(self, other: "Eigenvalue") -> bool:
+    def meets(self, other: Eigenvalue) -> bool:
         return self.real.meets(other.real) and self.imag.meets(other.imag)
 
-    def covers(self, other: "Eigenvalue") -> bool:
+    def covers(self, other: Eigenvalue) -> bool:
         return self.real.covers(other.real) and self.imag.covers(other.imag)
 
     def __str__(self) -> str:

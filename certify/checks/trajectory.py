@@ -1,7 +1,7 @@
 """Where the solutions of an ODE are at a given time, and throughout."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -15,8 +15,6 @@ from certify.graph.tape import Graph
 from certify.graph.tracing import inline, trace
 from certify.numbers import Enclosure
 from certify.results import Refusal, Verdict, require
-
-Leaf = TypeVar("Leaf")
 
 
 class TrajectoryStatement(Record):
@@ -69,7 +67,7 @@ def halves(box: Values, axis: int, arithmetic: Intervals) -> tuple[Values, Value
     return lower, upper
 
 
-def cut(box: Values, tree: Sequence[int | Leaf], arithmetic: Intervals) -> Iterator[tuple[Values, Leaf]]:
+def cut[Leaf](box: Values, tree: Sequence[int | Leaf], arithmetic: Intervals) -> Iterator[tuple[Values, Leaf]]:
     """Pieces that cover the box. In the list, a number halves that axis, and the lower half's list comes first."""
     waiting = [box]
     for node in tree:

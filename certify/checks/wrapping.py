@@ -64,7 +64,7 @@ class Spread:
     before: Values
     during: Values
     valid: Any
-    last: "Ball | Frame"
+    last: Ball | Frame
     looseness: Any  # floats, to guide the search: the growth that each step adds by overestimating, term by term
 
 
@@ -77,7 +77,7 @@ class Ball:
     radii: Values
 
     @staticmethod
-    def around(radii: Values, moves: Any, arithmetic: Intervals) -> "Ball":
+    def around(radii: Values, moves: Any, arithmetic: Intervals) -> Ball:
         return Ball(moves, _lengths(arithmetic.thin(radii), moves, arithmetic)[1], radii)
 
     def carry(self, jacobians: Values, defects: Values, arithmetic: Intervals) -> Spread:
@@ -145,7 +145,7 @@ class Frame:
     radii: Values
 
     @staticmethod
-    def around(radii: Values, arithmetic: Intervals) -> "Frame":
+    def around(radii: Values, arithmetic: Intervals) -> Frame:
         return Frame(radii, np.eye(len(radii)), np.eye(len(radii)), arithmetic.point(np.zeros(len(radii))), radii)
 
     def carry(self, terms: Values, last_terms: Values, defects: Values, arithmetic: Intervals) -> Spread:

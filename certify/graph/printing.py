@@ -67,7 +67,7 @@ class _Formulas(Arithmetic):
         return _texts([spell(value) for value in values])
 
     def dot(self, a: Values, b: Values, starts: Registers | None = None) -> Values:
-        terms = list(map(_product, a, b))
+        terms = list(map(_product, a, b, strict=True))
         bounds = [*(range(len(terms)) if starts is None else starts), len(terms)]
         return _texts([" + ".join(terms[start:stop]).replace("+ -", "- ") for start, stop in pairwise(bounds)])
 

@@ -77,7 +77,7 @@ class Tape:
         self._waiting: dict[tuple[int, str, int | None], list[tuple[int, Any]]] = defaultdict(list)
 
     @staticmethod
-    def continuing(graph: Graph) -> "Tape":
+    def continuing(graph: Graph) -> Tape:
         tape = Tape(graph.inputs)
         tape.size, tape.binary, tape._steps = graph.size, graph.binary, list(graph.steps)
         return tape
@@ -107,7 +107,7 @@ class Tape:
         if max(value.height_bits() for value in values) * (exponent or 1) > _MAX_NOTED_BITS:
             return
         if op == "dot":
-            self.rationals[register] = sum(map(mul, values[::2], values[1::2]), fmpq())
+            self.rationals[register] = sum(map(mul, values[::2], values[1::2], strict=True), fmpq())
         elif op == "power" or (op == "reciprocal" and values[0] != 0):
             self.rationals[register] = values[0] ** (exponent or -1)
 

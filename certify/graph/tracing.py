@@ -23,6 +23,7 @@ from certify.graph.tape import (
 )
 from certify.numbers import exact
 from certify.support.errors import InputError
+lazy from certify.graph.from_numpy import call_function, call_ufunc, method
 
 active_tape: ContextVar[Tape | None] = ContextVar("active_tape", default=None)
 _MAX_OPEN_SUM = 1024  # operands; a longer sum gets a register, so that s = s + s cannot grow without bound
@@ -37,7 +38,7 @@ def recording(tape: Tape) -> Iterator[None]:
         active_tape.reset(token)
 
 
-def trace(function: Callable[["Array"], Any], inputs: int) -> Graph:
+def trace(function: Callable[[Array], Any], inputs: int) -> Graph:
     """The graph of `function`, which takes a vector and returns a number, an array or a sequence of them."""
     tape = Tape(inputs)
     with recording(tape):
@@ -114,19 +115,13 @@ class Traced:
         )
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *arguments: Any, **options: Any) -> Any:
-        from certify.graph.from_numpy import call_ufunc
-
         return call_ufunc(ufunc, method, arguments, options)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
-        from certify.graph.from_numpy import call_function
-
         return call_function(function, arguments, options)
 
     def __getattr__(self, name: str) -> Any:
         """NumPy's methods, such as `x.sum()`, and the `x.sin()` that it calls on an array of objects."""
-        from certify.graph.from_numpy import method
-
         return method(self, name)
 
 
@@ -168,27 +163,27 @@ class Array(Traced):
     def __setitem__(self, index: Any, value: Any) -> None:
         self.table[index] = registers(value)
 
-    def assigned(self, value: Any) -> "Array":
+    def assigned(self, value: Any) -> Array:
         """Write through to every view of this array, as NumPy's `x += y` does."""
         self[...] = value
         return self
 
-    def __iadd__(self, other: Any) -> "Array":
+    def __iadd__(self, other: Any) -> Array:
         return self.assigned(self + other)
 
-    def __isub__(self, other: Any) -> "Array":
+    def __isub__(self, other: Any) -> Array:
         return self.assigned(self - other)
 
-    def __imul__(self, other: Any) -> "Array":
+    def __imul__(self, other: Any) -> Array:
         return self.assigned(self * other)
 
-    def __itruediv__(self, other: Any) -> "Array":
+    def __itruediv__(self, other: Any) -> Array:
         return self.assigned(self / other)
 
-    def __ipow__(self, other: Any) -> "Array":
+    def __ipow__(self, other: Any) -> Array:
         return self.assigned(self**other)
 
-    def __imatmul__(self, other: Any) -> "Array":
+    def __imatmul__(self, other: Any) -> Array:
         return self.assigned(self @ other)
 
 

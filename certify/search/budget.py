@@ -7,6 +7,9 @@ import time
 from contextlib import ExitStack
 from typing import Any, Self
 
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
 from certify.results import Refusal
 from certify.support.errors import InputError
 
@@ -49,9 +52,6 @@ class Budget(ExitStack):
         """The bar is the share of the time that is spent. It appears only on a terminal, once the search is slow."""
         spent = time.process_time() - self.started
         if self._bar is None and spent > _QUIET_SECONDS and sys.stderr.isatty():
-            from rich.console import Console
-            from rich.progress import BarColumn, Progress, TimeElapsedColumn
-
             columns = (BarColumn(), TimeElapsedColumn(), "{task.description}")
             self._bar = self.enter_context(Progress(*columns, console=Console(stderr=True), transient=True))
             self._bar.add_task(text, total=self.timeout)

@@ -132,7 +132,7 @@ class Exploration:
                 self._place(root, sharpen=may_be_known)
                 self.unplaced |= root.inside is None
                 others = self.roots if may_be_known else []
-                known = any(all(map(Enclosure.meets, root.enclosure, other.enclosure)) for other in others)
+                known = any(all(map(Enclosure.meets, root.enclosure, other.enclosure, strict=True)) for other in others)
                 if root.inside is not None and not known:
                     self.roots.append(root)
                     accepted[-1] = root

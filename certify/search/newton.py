@@ -10,7 +10,7 @@ from flint import ctx
 from certify.arithmetic.floats import Floats
 from certify.arithmetic.intervals import Intervals
 from certify.function import Function
-from certify.support.lazy import imported
+from certify.support.timing import imported
 
 _MOST_INVERTED = 64  # rows; so that small problems need not import scipy
 _MAX_HALVINGS = 30

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -26,8 +26,6 @@ _MAX_DEPTH = 14
 _DEPTH_FOR_TIGHTNESS = 5
 _MAX_FRAME_SIZE = 60
 _FRAME_FIRST_SIZE = 10
-
-Leaf = TypeVar("Leaf")
 
 
 class Stopped(Refusal):
@@ -58,7 +56,7 @@ def stopped(refusal: Refusal, journey: Journey) -> Stopped:
     )
 
 
-def cover(
+def cover[Leaf](
     box: Values, solve: Callable[[Values, int], Leaf], axes: Sequence[int], arithmetic: Intervals
 ) -> list[int | Leaf]:
     """The tree that `cut` reads. A piece whose enclosure is lost is halved along each of `axes` in turn."""

@@ -31,11 +31,11 @@ class Effort:
     looseness: float  # for a ball
 
     @staticmethod
-    def tightest(arithmetic: Intervals) -> "Effort":
+    def tightest(arithmetic: Intervals) -> Effort:
         return Effort(max(2.0 ** -(arithmetic.precision + 3), 1e-140), 0.1)
 
     @staticmethod
-    def for_box(box: Values, arithmetic: Intervals, enough: float) -> "Effort":
+    def for_box(box: Values, arithmetic: Intervals, enough: float) -> Effort:
         """A set of starts gains nothing from steps far more exact than it is wide, and can afford little growth."""
         lo, hi = np.clip(floats(box), -1e300, 1e300)
         share = float((hi - lo).max() / (np.abs(hi).max() + np.abs(lo).max() + 1e-300))

@@ -20,14 +20,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil  # type: ignore[import-untyped]
 
 from certify.support.errors import InputError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MAX_CHILDREN = 4
 _CALLS_WORTH_A_CHILD = 8
@@ -52,7 +49,7 @@ class Caps:
             if not isinstance(value, int | float) or not value > 0:
                 raise InputError(f"the {name} must be a positive number, or inf for no limit, not {value!r}")
 
-    def call(self, function: Callable[..., R], *arguments: Any) -> R:
+    def call[R](self, function: Callable[..., R], *arguments: Any) -> R:
         """The function's result or exception, or else Stopped. The child must be able to import the function."""
         child = getattr(_this_thread, "child", None)
         # After a fork the old child reads as ended. What earlier calls left behind should not count against this one.
@@ -61,7 +58,7 @@ class Caps:
         return child.call(function, arguments, self, getattr(_this_thread, "abandoned", threading.Event()))
 
 
-def side_by_side(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def side_by_side[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Map a function that makes capped calls, on several cores if there are enough items to repay starting them."""
     count = min(MAX_CHILDREN, os.cpu_count() or 1, len(items) // _CALLS_WORTH_A_CHILD)
     if count < 2:
@@ -82,7 +79,7 @@ class _Child:
         self.close = weakref.finalize(self, _end, self.process)
         self._usage = psutil.Process(self.process.pid)
 
-    def call(self, function: Callable[..., R], arguments: Any, caps: Caps, abandoned: threading.Event) -> R:
+    def call[R](self, function: Callable[..., R], arguments: Any, caps: Caps, abandoned: threading.Event) -> R:
         with ThreadPoolExecutor(1) as thread:
             try:
                 reply = thread.submit(self._exchange, (caps.timeout, pickle.dumps((function, arguments))))

@@ -12,13 +12,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from enum import IntEnum
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn
 
 import click
+lazy from rich.console import Console
+lazy from rich.markup import escape
+lazy from rich.progress import Progress
 
 from certify.support.errors import InputError, WriteError
-
-T = TypeVar("T")
 
 
 class Exit(IntEnum):
@@ -87,12 +88,8 @@ def finish(as_json: bool, payload: Mapping[str, object], text: str, status: Exit
     sys.exit(status)
 
 
-def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+def progress[T](items: Iterable[T], description: str, total: int) -> Iterator[T]:
     """Yield `items` under a progress bar on standard error."""
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
     bar = Progress(console=Console(stderr=True))
     bar.start()
     try:

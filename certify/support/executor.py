@@ -6,21 +6,19 @@ from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from contextlib import closing
 from importlib.util import find_spec
 from queue import LifoQueue
-from typing import Any, TypeVar
+from typing import Any
 
 import loky
 
 from certify.support.command import note
 from certify.support.errors import InputError
 from certify.support.worker import Worker
-
-T = TypeVar("T")
-R = TypeVar("R")
+lazy from certify.support.cluster import run_on_cluster
 
 _ATTEMPTS = 3
 
 
-def run_tasks(
+def run_tasks[T, R](
     function: Callable[[T], R],
     tasks: Sequence[T],
     jobs: int | None = None,
@@ -40,13 +38,11 @@ def run_tasks(
     if scheduler is None:
         return _run_here(function, limited, jobs or loky.cpu_count())
     if find_spec("distributed") is None:
-        raise InputError("a scheduler needs Dask: pip install 'attncert[cluster]'")
-    from certify.support.cluster import run_on_cluster
-
+        raise InputError("a scheduler needs Dask: pip install '.[cluster]' in a clone of attncert")
     return run_on_cluster(function, limited, jobs, scheduler)
 
 
-def results_of(
+def results_of[T, R](
     function: Callable[[T], R], tasks: Sequence[T], jobs: int | None = None, *, scheduler: str | None = None
 ) -> Iterator[tuple[int, R]]:
     """Like `run_tasks`, but a task's exception is raised, and a task whose process was killed is run again."""
@@ -65,7 +61,7 @@ def results_of(
                     yield indices[place], outcome
 
 
-def _run_here(
+def _run_here[T, R](
     function: Callable[[T], R], tasks: Sequence[tuple[T, float | None]], jobs: int
 ) -> Iterator[tuple[int, R | BaseException]]:
     workers = [Worker() for _ in range(min(jobs, len(tasks)))]

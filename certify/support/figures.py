@@ -2,13 +2,11 @@
 
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.figure import Figure
 
 from certify.support.errors import InputError
 from certify.support.files import write_atomically
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -20,7 +18,7 @@ def figure_format(path: str | Path) -> str:
     return suffix
 
 
-def save_figure(figure: "Figure", path: str | Path) -> None:
+def save_figure(figure: Figure, path: str | Path) -> None:
     buffer = io.BytesIO()
     figure.savefig(buffer, format=figure_format(path), dpi=130)
     write_atomically(path, buffer.getvalue())

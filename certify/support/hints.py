@@ -4,15 +4,13 @@ import hashlib
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from certify.support.command import note
 from certify.support.errors import WriteError
 from certify.support.files import unfinished_work, write_atomically
-
-T = TypeVar("T")
 
 _SECONDS_NOT_WORTH_KEEPING = 1.0
 
@@ -27,7 +25,7 @@ class Hints:
             self._found = msgspec.json.decode(self._path.read_bytes(), type=dict[str, Any])
             note("Going on from where an earlier search stopped. What it found will be proved afresh.")
 
-    def recall(self, question: str, answer_type: Any, find: Callable[[], T]) -> T:
+    def recall[T](self, question: str, answer_type: Any, find: Callable[[], T]) -> T:
         with suppress(KeyError, msgspec.ValidationError):
             return msgspec.convert(self._found[question], answer_type)
         answer = self._found[question] = find()

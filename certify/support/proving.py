@@ -2,16 +2,14 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import click
 
 from certify.support.command import Exit, Output, finish, json_option, note
 from certify.support.errors import InputError, delivering
 from certify.support.files import refuse_unwritable, write_atomically
-
-if TYPE_CHECKING:
-    from certify.results import Result
+lazy from certify.results import Result
 
 _STATUSES = {"proved": Exit.OK, "refuted": Exit.FAILED, "undecided": Exit.UNDECIDED}
 
@@ -69,12 +67,12 @@ class Ending(NamedTuple):
     certificate: bytes | None
 
     @staticmethod
-    def of(result: "Result", saving: bool, more: str = "") -> "Ending":
+    def of(result: Result, saving: bool, more: str = "") -> Ending:
         content = result.certificate.content() if saving and result.certificate is not None else None
         return Ending(Output(result.to_json(), f"{result}\n{more}".rstrip()), _STATUSES[result.verdict], content)
 
 
-def report(result: "Result", as_json: bool, out: str | None, more: str = "") -> NoReturn:
+def report(result: Result, as_json: bool, out: str | None, more: str = "") -> NoReturn:
     end(Ending.of(result, out is not None, more), as_json, out)
 
 

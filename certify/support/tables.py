@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -17,20 +17,18 @@ from certify.support.errors import InputError
 from certify.support.files import read_text
 from certify.support.headings import data_rows, usual_width
 
-T = TypeVar("T")
-
 MAX_ENTRIES = 4_000_000
 MAX_DIGITS_IN_ALL = 500_000_000
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".mat", ".npz", ".pt", ".parquet")
 
 
 @dataclass(frozen=True)
-class Table(Generic[T]):
+class Table[T]:
     rows: list[list[T]]
     places: list[str]  # where each row came from, for messages
     binary: bool = False  # whether the entries were floats, read as their binary values
 
-    def limit_bits(self: "Table[fmpq]", most: int) -> None:
+    def limit_bits(self: Table[fmpq], most: int) -> None:
         for row, place in zip(self.rows, self.places, strict=True):
             if any(entry.height_bits() > most for entry in row):
                 raise InputError(f"{place}: an entry is past the limit of {most} bits")

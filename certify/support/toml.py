@@ -6,20 +6,18 @@ import tomllib
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from certify.numbers import MINUS_SIGNS
 from certify.support.errors import InputError
 from certify.support.files import read_text
-
-T = TypeVar("T")
 
 # What a word processor or a PDF puts in place of quotes, spaces and minus signs. None means anything else here.
 _TYPOGRAPHY = MINUS_SIGNS | str.maketrans("“”„‘’\xa0\u202f", '"""\'\'  ', "\u200b\ufeff\x1a")
 _SPELLING = 'Quote formulas, fractions and Greek names, as in "β" = "5/3", and write a decimal as 0.5'
 
 
-def read_toml(
+def read_toml[T](
     path: str | Path, build: Callable[[dict[str, Any]], T], *, values: Sequence[str], tables: Sequence[str]
 ) -> T:
     """`build` of the file's content. An InputError from it that names 'a key' or an equation gains the line."""

@@ -9,13 +9,10 @@ import time
 from collections.abc import Callable
 from concurrent.futures import wait
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 import loky
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # The workers are the parallelism; threads inside each would only compete with them.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -46,7 +43,7 @@ class Worker:
         self._idle_seconds = idle_seconds
         self._pool: Any = None
 
-    def run(
+    def run[T, R](
         self, function: Callable[[T], R], task: T, limit: float | None, abandoned: Callable[[], bool]
     ) -> R | BaseException:
         """The task's result or exception. `limit` counts from when the process is up."""

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-import certify
 from certify.arithmetic.base import Values
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, Pair, Record, listing
@@ -19,8 +18,9 @@ from certify.checks.cleared import cleared
 from certify.checks.roots import Box, RootsWitness, Survey, check_roots
 from certify.checks.tiling import outward_doubles
 from certify.function import Function
+from certify.graph.elementary import cos, sin
 from certify.graph.tape import Graph
-from certify.graph.tracing import trace
+from certify.graph.tracing import constant, trace
 from certify.numbers import Enclosure, exact
 from certify.results import Refusal, Verdict, require
 from certify.support.errors import InputError
@@ -68,8 +68,8 @@ class Circle:
 
     def _first_velocity(self, angles: list[Any], masses: list[int]) -> Any:
         """The circle is turned to put that token at (1, 0), where its pull on itself is exactly 0."""
-        others = [[certify.cos(angle - angles[0]), certify.sin(angle - angles[0])] for angle in angles[1:]]
-        return field(certify.constant([[1, 0], *others]), masses, self.kernel, self.beta)[0, 1]
+        others = [[cos(angle - angles[0]), sin(angle - angles[0])] for angle in angles[1:]]
+        return field(constant([[1, 0], *others]), masses, self.kernel, self.beta)[0, 1]
 
     def _jacobian(self, function: Function, box: Box) -> Values:
         table = function.on_intervals(self.arithmetic, self.arithmetic.from_enclosures(box), jacobian=True)

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-import certify
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, Pair, listing
 from certify.checks.residual import check_residual
 from certify.checks.spectrum import SpectrumWitness
 from certify.graph.tape import Graph
-from certify.graph.tracing import trace
+from certify.graph.tracing import constant, trace
 from certify.numbers import Enclosure, exact
 from certify.results import Verdict, require
 from flows.checks.frame import Frame, Setting, Triangular, weighted_dot
@@ -48,8 +47,8 @@ def tangent_frame(subject: Subject, beta: fmpq) -> tuple[Frame, Any]:
         frame = triangular.frame(sizes, len(metric))
 
     def setting(_: Any = None) -> Setting:
-        placed = triangular.unit_points() if frame.pivots else (configuration.points(), certify.constant(metric))
-        masses = certify.constant([mass / size for mass, size in zip(configuration.masses, sizes, strict=True)])
+        placed = triangular.unit_points() if frame.pivots else (configuration.points(), constant(metric))
+        masses = constant([mass / size for mass, size in zip(configuration.masses, sizes, strict=True)])
         return Setting(*placed, beta, masses[frame.owners], configuration.mixing())
 
     return frame, setting

@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 from flint import fmpq, fmpq_mat
 
-import certify
 from certify.arithmetic.base import Evaluation, Regularity, Values
 from certify.arithmetic.exact import Exact
 from certify.arithmetic.intervals import Intervals
@@ -13,7 +12,7 @@ from certify.certificates import Kind, NoWitness, Record
 from certify.checks.sign import sign_table
 from certify.checks.spectrum import Eigenvalue, StoredEigenvalue, check_exact, describe_eigenvalues
 from certify.graph.tape import Graph
-from certify.graph.tracing import trace
+from certify.graph.tracing import constant, trace
 from certify.numbers import Range
 from certify.results import Refusal, Verdict, require
 from certify.support.errors import InputError
@@ -41,13 +40,13 @@ class FamilyStatement(Record):
 
 def pair_at(overlap: Any) -> tuple[Any, Any]:
     """Two unit vectors with this inner product, and their metric, which must be positive."""
-    return certify.constant([[1, 0], [overlap, 1]]), certify.constant([1, 1 - overlap**2])
+    return constant([[1, 0], [overlap, 1]]), constant([1, 1 - overlap**2])
 
 
 def _placed(form: Form, beta: Any) -> tuple[Any, Any]:
     if form == "two-cluster":
         return pair_at(-1 / beta)
-    return certify.constant([[1]] if form == "one-cluster" else [[1], [-1]]), certify.constant([1])
+    return constant([[1]] if form == "one-cluster" else [[1], [-1]]), constant([1])
 
 
 def frame_of(statement: FamilyStatement) -> Frame:

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-import certify
 from certify.graph.derivative import with_jacobian
+from certify.graph.elementary import sqrt
 from certify.graph.tape import Graph
-from certify.graph.tracing import inline, trace
+from certify.graph.tracing import constant, inline, trace
 from certify.results import Refusal, require
 from certify.support.errors import InputError
 from flows.field import Kernel, field, on_sphere
@@ -94,7 +94,7 @@ class Frame:
             return self.tangent_field(x[:size], mask, kernel, setting(x[size:]))
 
         jacobian = with_jacobian(trace(moved, size + inputs), size)
-        return trace(lambda x: inline(jacobian, np.append(certify.constant([0] * size), x))[:, 1:], inputs)
+        return trace(lambda x: inline(jacobian, np.append(constant([0] * size), x))[:, 1:], inputs)
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Triangular:
     pivots: list[int]
 
     @staticmethod
-    def of(inner: Callable[[int, int], fmpq], count: int) -> "Triangular":
+    def of(inner: Callable[[int, int], fmpq], count: int) -> Triangular:
         """Gram-Schmidt, exactly. It reproduces `inner` whenever that is positive semidefinite."""
         rows: list[list[fmpq]] = []
         metric: list[fmpq] = []
@@ -136,7 +136,7 @@ class Triangular:
         norms = [weighted_dot(row, row, self.metric) for row in self.rows]
         scales = [norms[pivot] for pivot in self.pivots]
         ratios = [[scale / norm for scale in scales] for norm in norms]
-        return certify.constant(self.rows) * certify.sqrt(ratios), certify.constant(self.metric) / scales
+        return constant(self.rows) * sqrt(ratios), constant(self.metric) / scales
 
 
 def weighted_dot(a: Sequence[fmpq], b: Sequence[fmpq], weights: Sequence[fmpq]) -> fmpq:

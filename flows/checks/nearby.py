@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-import certify
 from certify.arithmetic.base import Values
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, Pair, Record
@@ -13,7 +12,7 @@ from certify.checks.spectrum import Basis
 from certify.checks.trajectory import check_covered
 from certify.function import Function
 from certify.graph.tape import Graph
-from certify.graph.tracing import trace
+from certify.graph.tracing import constant, trace
 from certify.numbers import Enclosure, exact
 from certify.results import Verdict, require
 from certify.support.errors import InputError
@@ -57,7 +56,7 @@ class Clusters:
         self.unknowns = int(self.free.sum())
 
     def points(self, unknowns: Any) -> Any:
-        rows = certify.constant(self.fixed)
+        rows = constant(self.fixed)
         rows[self.free] = unknowns
         return on_sphere(rows)
 
@@ -79,7 +78,7 @@ class Clusters:
     def linearised(self) -> Graph:
         ones = [1] * len(self.frame.pivots)
         return self.frame.linearised(
-            self.kernel, lambda u: Setting(self.points(u), certify.constant(ones), self.beta), self.unknowns
+            self.kernel, lambda u: Setting(self.points(u), constant(ones), self.beta), self.unknowns
         )
 
 

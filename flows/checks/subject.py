@@ -5,8 +5,9 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat
 
-import certify
 from certify.certificates import Record
+from certify.graph.elementary import sqrt
+from certify.graph.tracing import constant
 from certify.numbers import exact
 from certify.results import require
 from certify.support.errors import InputError
@@ -65,7 +66,7 @@ class Configuration:
     metric: list[fmpq]
 
     @staticmethod
-    def of(subject: Subject, *, merge: bool = True) -> "Configuration":
+    def of(subject: Subject, *, merge: bool = True) -> Configuration:
         """Coincident tokens stay coincident unless a mask tells them apart, so they may be merged into one row."""
         tokens, variant = subject.tokens, subject.variant or Variant()
         rows, metric = _coordinates(tokens)
@@ -84,13 +85,13 @@ class Configuration:
 
     def points(self) -> Any:
         """Traced unit vectors, in orthonormal coordinates."""
-        metric = certify.constant(self.metric)
-        return on_sphere(certify.constant(self.rows), metric) * certify.sqrt(metric)
+        metric = constant(self.metric)
+        return on_sphere(constant(self.rows), metric) * sqrt(metric)
 
-    def mixing(self, convert: Any = certify.constant) -> Mixing:
+    def mixing(self, convert: Any = constant) -> Mixing:
         return mixing_of(self.variant, len(self.rows), len(self.metric), convert)
 
     def velocities(self, points: Any, beta: Any) -> Any:
         """The traced field, at one point for each row."""
-        masses = 1 if self.variant is None and set(map(str, self.masses)) == {"1"} else certify.constant(self.masses)
+        masses = 1 if self.variant is None and set(map(str, self.masses)) == {"1"} else constant(self.masses)
         return field(points, masses, self.kernel, beta, mixing=self.mixing())

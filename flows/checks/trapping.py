@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-import certify
 from certify.arithmetic.base import Values
 from certify.arithmetic.intervals import Intervals
-from certify.graph.tracing import trace
+from certify.graph.elementary import sqrt
+from certify.graph.tracing import constant, trace
 from certify.results import Refusal, require
 from flows.field import Kernel, on_sphere
 
@@ -44,9 +44,7 @@ def check_one_cluster(
     """
     require(kernel.name in ("polynomial", "softmax"), "the lemma is for the polynomial and softmax kernels")
     require(len(direction) == tokens.shape[2], "the direction has the wrong length")
-    heights = _enclose(
-        lambda x: x.reshape(tokens.shape[1:]) @ on_sphere(certify.constant(direction)), arithmetic, tokens
-    )
+    heights = _enclose(lambda x: x.reshape(tokens.shape[1:]) @ on_sphere(constant(direction)), arithmetic, tokens)
     least = heights[0].min(keepdims=True)
     _trapped((least > 0).all(), "the tokens are not within one open hemisphere")
     if kernel.name == "polynomial":
@@ -85,7 +83,7 @@ def check_separate_clusters(
         """Each pair's squared distance, its gap, and its share of D."""
         x, b = v[:-1].reshape(tokens.shape[1:]), v[-1]
         squares = ((x[i] - x[j]) ** 2).sum(axis=1)
-        inner, weights = 1 - squares / 2, certify.constant(masses)
+        inner, weights = 1 - squares / 2, constant(masses)
         shares = 2 * weights[i] * weights[j] * (together * (1 + b) ** (p + 1) - (1 + b * inner) ** (p + 1))
         return np.stack([squares, -1 / b - inner, shares])
 
@@ -101,7 +99,7 @@ def check_separate_clusters(
 
     def margins(v: Any) -> Any:
         """One column for each G: a row for the energy bound, then two for each group of several points."""
-        s0, g0, G0, b, D = certify.sqrt(v[0]), v[1], v[2], v[3], v[4:].sum()
+        s0, g0, G0, b, D = sqrt(v[0]), v[1], v[2], v[3], v[4:].sum()
         G, sigma = G0 * _WIDENINGS, 1 - v[0] / 2
         inside, e, slope = (1 + b * sigma) ** p, (b * G) ** p, p * b * (b * G) ** (p - 1)
         nu = (1 - 1 / b**2) * imbalance * b**p * G ** (p - 1) / inside

@@ -17,12 +17,13 @@ from certify.results import Refusal, Result, Verdict, conclude
 from certify.search.pieces import DEFAULT_TIMEOUT, choose_arithmetic, cover, frame_slack, stopped
 from certify.search.stepping import Effort, Journey, choose_method
 from certify.support.errors import InputError
-from certify.support.lazy import imported
+from certify.support.timing import imported
 from flows.checks.fate import KIND, Clusters, FateStatement, FateWitness, Trapped, check_trapped, motion_of
 from flows.checks.motion import Motion, Starts
 from flows.model import Model
 from flows.search.state import read_starts
 from flows.tokens import MAX_TIME
+lazy from flows.simulation import simulate_subject
 
 DEFAULT_HORIZON = 2_000
 _SCOUT_AFTER = (
@@ -94,8 +95,6 @@ def trap(motion: Motion, piece: Values, last: Values) -> tuple[Clusters, list[st
 
 def _scout(starts: Starts, beta: float, horizon: float) -> float:
     """The first time at which a float run would pass a test. If none does, the refusal says what it saw."""
-    from flows.simulation import simulate_subject
-
     at_beta = Starts(**starts.parts(), beta=repr(beta))
     try:
         simulation = simulate_subject(at_beta, at_beta.beta, repr(horizon))  # type: ignore[arg-type]

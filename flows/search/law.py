@@ -45,7 +45,9 @@ def _derive(kernel: Kernel, sizes: tuple[int, int], beta: Any) -> Any:
     def factored(polynomial: Any) -> tuple[Any, list[Any]]:
         content, factors = polynomial.factor()
         terms = [
-            sympy.Add(*[int(k) * sympy.prod(map(sympy.Pow, generators, map(int, m))) for m, k in factor.terms()])
+            sympy.Add(
+                *[int(k) * sympy.prod(map(sympy.Pow, generators, map(int, m), strict=True)) for m, k in factor.terms()]
+            )
             ** int(times)
             for factor, times in factors
         ]

@@ -17,6 +17,7 @@ from flows.checks.state import KIND, StateStatement
 from flows.checks.tokens import cluster_sizes
 from flows.kernels import Kernel
 from flows.model import Model, read_subject
+lazy from flows.search.law import law
 
 MAX_MAGNITUDE = 1e300
 _ROOM = Fraction(1, 8)
@@ -102,8 +103,6 @@ def passage(
     resolution: Number | None = None,
 ) -> PassageResult:
     """Enclose the time that two perfect clusters take between two inner products, such as "cos(2*pi/3)" and 0."""
-    from flows.search.law import law  # it brings in sympy
-
     (m, k), chosen = cluster_sizes(sizes, 2), choose_arithmetic(arithmetic, precision)
     overlaps = (constant_text(start), constant_text(end))
     if overlaps[0] == overlaps[1]:

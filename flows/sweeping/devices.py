@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy import torch
 
 from certify.support.errors import InputError
 from flows.sweeping.loops import Compiled
@@ -24,14 +25,12 @@ class Device:
 
 class TorchDevice(Device):
     def __init__(self, name: str) -> None:
-        import torch
-
-        self._torch, self._device = torch, torch.device(name)
+        self._device = torch.device(name)
         if self._device.type == "cuda" and (self._device.index or 0) >= torch.cuda.device_count():
             raise InputError(f"torch finds no CUDA device {name!r} where the sweep runs; use the device cpu")
 
     def array(self, values: Any) -> Any:
-        return self._torch.tensor(np.asarray(values, float), device=self._device)
+        return torch.tensor(np.asarray(values, float), device=self._device)
 
     def numpy(self, array: Any) -> Any:
         return array.cpu().numpy()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from flows.sweeping.settings import Settings, whole
 from flows.sweeping.store import TABLE, Store
 from flows.tokens import as_floats
 from flows.variants import mixing_of
-
-if TYPE_CHECKING:
-    from flows.sweeping.integrator import Integrator
+lazy from flows.sweeping.devices import open_device
+lazy from flows.sweeping.integrator import Integrator
+lazy from flows.sweeping.plots import draw_diagram
 
 EVIDENCE = "floats, not a proof"
 
@@ -26,7 +26,7 @@ _RUNS_A_BATCH, _NUMBERS_A_BATCH, _MOST_NUMBERS_A_BATCH = 256, 2**20, 2**26
 _CUDA_FACTOR = 16
 _SHOWN_BETAS, _SHOWN_TIMES = 12, 7
 
-_integrators: dict[str, "Integrator"] = {}  # a worker compiles once for each sweep
+_integrators: dict[str, Integrator] = {}  # a worker compiles once for each sweep
 
 
 def sample_times(settings: Settings) -> Any:
@@ -35,10 +35,7 @@ def sample_times(settings: Settings) -> Any:
     return np.array([nearest_float(until * index / last) for index in range(last + 1)])
 
 
-def _integrator(settings: Settings, device_name: str) -> "Integrator":
-    from flows.sweeping.devices import open_device
-    from flows.sweeping.integrator import Integrator
-
+def _integrator(settings: Settings, device_name: str) -> Integrator:
     if settings.digest not in _integrators:
         device = open_device(device_name)
         masses = as_floats([exact(mass) for mass in settings.masses or ["1"] * settings.tokens])
@@ -118,8 +115,6 @@ class PhaseDiagram:
                 yield value, time, *texts, self.runs[row, column], EVIDENCE
 
     def plot(self, path: str | Path) -> None:
-        from flows.sweeping.plots import draw_diagram
-
         draw_diagram(self, path)
 
     def to_json(self) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from flows.sweeping.batches import run_missing
 from flows.sweeping.settings import Settings
 from flows.sweeping.store import CERTIFICATES, TABLE, Store
 from flows.variants import Variant
+lazy from flows.sweeping.plots import draw_fates
 
 
 class Cell(Record):
@@ -97,8 +98,6 @@ class FateMap:
             yield start, nearest_float(exact(beta)), cell.verdict, *clusters, name, cell.reason, cell.advice
 
     def plot(self, path: str | Path) -> None:
-        from flows.sweeping.plots import draw_fates
-
         draw_fates(self, path)
 
     def to_json(self) -> dict[str, Any]:
@@ -117,7 +116,7 @@ class FateMap:
             f"start {start}": [str(len(cell.clusters)) if cell.clusters else "?" for cell in row]
             for start, row in enumerate(self.cells)
         }
-        lines += [f"{name:<11}" + " ".join(map(str.rjust, row, widths)) for name, row in rows.items()]
+        lines += [f"{name:<11}" + " ".join(map(str.rjust, row, widths, strict=True)) for name, row in rows.items()]
         cells = [cell for row in self.cells for cell in row]
         advice = {cell.label: f"; for example, {cell.advice}" for cell in cells if cell.advice}
         for label, count in sorted(Counter(cell.label for cell in cells).items()):

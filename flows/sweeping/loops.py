@@ -40,7 +40,7 @@ class Matrix:
         return sys.modules[__name__]
 
     @staticmethod
-    def reserve(machine: Machine, shape: Shape, constants: Any = None) -> "Matrix":
+    def reserve(machine: Machine, shape: Shape, constants: Any = None) -> Matrix:
         matrix = Matrix(machine, shape, lambda i, j, _: machine.code.load(matrix.place(i, j)))
         matrix.block = machine.reserve(*shape, constants)
         return matrix
@@ -56,19 +56,19 @@ class Matrix:
             known[key] = self.rule(i, j, known)
         return known[key]
 
-    def copy(self, target: "Matrix | None" = None) -> "Matrix":
+    def copy(self, target: Matrix | None = None) -> Matrix:
         machine, target = self.machine, target or Matrix.reserve(self.machine, self.shape)
         with machine.loop(integer(self.shape[0])) as i, machine.loop(integer(self.shape[1])) as j:
             machine.code.store(self.entry(i, j, {}), target.place(i, j))
         return target
 
-    def computed(self) -> "Matrix":
+    def computed(self) -> Matrix:
         """Do the waiting operations now, so that no later use repeats them."""
         if self.depth:
             self.rule, self.depth = self.copy().rule, 0
         return self
 
-    def _lift(self, value: Any) -> "Matrix":
+    def _lift(self, value: Any) -> Matrix:
         if isinstance(value, Matrix):
             return value
         values = np.atleast_2d(np.asarray(value, float))
@@ -76,7 +76,7 @@ class Matrix:
             return Matrix(self.machine, (len(values), values.shape[1]), lambda *_: splat(values[0, 0]))
         return Matrix.reserve(self.machine, (len(values), values.shape[1]), values)
 
-    def apply(self, op: str, *others: Any, swapped: bool = False) -> "Matrix":
+    def apply(self, op: str, *others: Any, swapped: bool = False) -> Matrix:
         operands = [self, *map(self._lift, others)][:: -1 if swapped else 1]
         rows, columns = np.broadcast_shapes(*(operand.shape for operand in operands))
         for operand in operands:
@@ -97,31 +97,31 @@ class Matrix:
     exp = partialmethod(apply, "exp")
     sqrt = partialmethod(apply, "sqrt")
 
-    def __mul__(self, other: Any) -> "Matrix":
+    def __mul__(self, other: Any) -> Matrix:
         ones = not isinstance(other, Matrix) and np.all(other == 1) and np.shape(other) in ((), self.shape[1:])
         return self if ones else self.apply("fmul", other)
 
     __rmul__ = __mul__
 
-    def __truediv__(self, other: Any) -> "Matrix":
+    def __truediv__(self, other: Any) -> Matrix:
         return self * (1 / other)
 
-    def __pow__(self, exponent: int) -> "Matrix":
+    def __pow__(self, exponent: int) -> Matrix:
         if exponent == 1:
             return self
         half = self ** (exponent // 2)
         return half * half * self if exponent % 2 else half * half
 
-    def swapaxes(self, *_: int) -> "Matrix":
+    def swapaxes(self, *_: int) -> Matrix:
         self.computed()
         return Matrix(self.machine, self.shape[::-1], lambda i, j, known: self.entry(j, i, known))
 
-    def __getitem__(self, index: Any) -> "Matrix":
+    def __getitem__(self, index: Any) -> Matrix:
         if index != (..., slice(1)):
             raise NotImplementedError("only the first column can be taken")
         return Matrix(self.machine, (self.shape[0], 1), self.entry, self.depth)
 
-    def __matmul__(self, other: Any) -> "Matrix":
+    def __matmul__(self, other: Any) -> Matrix:
         left, right = self.computed(), self._lift(other).computed()
 
         def term(i: Any, j: Any, k: Any, known: dict[Any, Any]) -> Any:
@@ -129,7 +129,7 @@ class Matrix:
 
         return self._reduction("fadd", (left.shape[0], right.shape[1]), left.shape[1], term)
 
-    def along(self, op: str, axis: int, keepdims: bool) -> "Matrix":
+    def along(self, op: str, axis: int, keepdims: bool) -> Matrix:
         assert keepdims
         rows, columns = self.shape
         if self.depth > _CHEAP_DEPTH:
@@ -140,7 +140,7 @@ class Matrix:
 
     sum = partialmethod(along, "fadd")
 
-    def _reduction(self, op: str, shape: Shape, length: int, term: Callable[..., Any]) -> "Matrix":
+    def _reduction(self, op: str, shape: Shape, length: int, term: Callable[..., Any]) -> Matrix:
         machine, code, target = self.machine, self.machine.code, Matrix.reserve(self.machine, shape)
         width = min(shape[1], _TILE_WIDTH)
         height = min(shape[0], _TILE_SIZE // width, _TILE_WIDTH)

@@ -140,7 +140,7 @@ class Machine:
             series = multiply_add(series, square, pairs.pop())
         return code.fmul(series, code.bitcast(code.shl(code.bitcast(rounded, _BITS), _BITS([52] * LANES)), _VECTOR))
 
-    def finish(self, body: Any, inputs: Sequence[Block], outputs: Sequence[Block]) -> "Program":
+    def finish(self, body: Any, inputs: Sequence[Block], outputs: Sequence[Block]) -> Program:
         pointer = _DOUBLE.as_pointer()
         with self.routine(pointer.as_pointer(), _INTEGER.as_pointer(), _INTEGER) as entry:
             code, (_, table, picks, count) = self.code, entry.args

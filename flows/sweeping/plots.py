@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -14,10 +14,8 @@ from matplotlib.ticker import MaxNLocator
 from certify.numbers import exact, nearest_float
 from certify.support.figures import save_figure
 from flows.simulation import SAME_CLUSTER
-
-if TYPE_CHECKING:
-    from flows.sweeping.diagram import PhaseDiagram
-    from flows.sweeping.fates import FateMap
+lazy from flows.sweeping.diagram import PhaseDiagram
+lazy from flows.sweeping.fates import FateMap
 
 _MOST_TICKS = 12
 _HATCHES = ("///", "xxx", "...", "\\\\\\", "+++", "ooo")
@@ -37,7 +35,7 @@ def _edges(centres: Any) -> Any:
     return np.hstack([centres[0] - halves[0], centres[:-1] + halves[: len(centres) - 1], centres[-1] + halves[-1]])
 
 
-def draw_diagram(diagram: "PhaseDiagram", path: str | Path) -> None:
+def draw_diagram(diagram: PhaseDiagram, path: str | Path) -> None:
     stopped = " Hatched: some runs had stopped." * (diagram.stopped > 0)
     figure, axes = _canvas(diagram.settings.title, f"Floats, not a proof.{stopped}")
     betas = np.array([nearest_float(exact(beta)) for beta in diagram.betas])
@@ -55,7 +53,7 @@ def draw_diagram(diagram: "PhaseDiagram", path: str | Path) -> None:
     save_figure(figure, path)
 
 
-def draw_fates(fates: "FateMap", path: str | Path) -> None:
+def draw_fates(fates: FateMap, path: str | Path) -> None:
     figure, axes = _canvas(fates.settings.title, "Each coloured cell is proved for all time, at its own beta only.")
     squares: dict[tuple[bool, int, str], list[Rectangle]] = {}
     for start, row in enumerate(fates.cells):

@@ -59,5 +59,6 @@ def triangle_at_the_change() -> list[Result]:
     confirm(any(map(is_triangle, result.undecided_boxes)), "the triangle is left undecided")
     gram = [[1 if i == j else "-1/2" for j in range(3)] for i in range(3)]
     exactly = flows.equilibrium(gram, "-2/3", gram=True, kernel="softmax", dimension=2)
-    confirm([(0 in e.real, e.multiplicity) for e in exactly.spectrum] == [(True, 3)], "no eigenvalue is clear of 0")
+    spectrum = exactly.spectrum or []
+    confirm([(0 in e.real, e.multiplicity) for e in spectrum] == [(True, 3)], "no eigenvalue is clear of 0")
     return [result, exactly]

@@ -102,7 +102,7 @@ def three_clusters() -> Result:
     result = flows.nearby_equilibrium([[1, 0, 0], ["-0.4", "0.9", 0], ["-0.5", "-0.9", 0]], "1/2", sizes=(3, 4, 5))
     if result.proved:
         confirm(result.isolated, "it is isolated")
-        confirm(sum(e.multiplicity for e in result.spectrum if e.real.lo > 0) == 5, "5 eigenvalues are positive")
+        confirm(sum(e.multiplicity for e in result.spectrum or [] if e.real.lo > 0) == 5, "5 eigenvalues are positive")
     return result
 
 

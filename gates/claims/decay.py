@@ -3,7 +3,9 @@
 import statistics
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
 
 import certify
 from certify.results import Result
@@ -12,10 +14,12 @@ from gates.claims import OURS
 from gates.ledger import Note
 from gates.registry import CannotRun, Claim, Measurement, claim, confirm
 from nets.decay.law import GOOD_FIT, gamma_pade, horizon
-
-if TYPE_CHECKING:
-    from nets.decay.estimator import Estimate
-    from nets.decay.results import Profile
+lazy from nets.decay.entropy import prove_maximum_entropy
+lazy from nets.decay.estimator import Estimate
+lazy from nets.decay.law import HAGEDORN_BAND
+lazy from nets.decay.planted import DISTANCES, estimate_planted
+lazy from nets.decay.profiling import profile
+lazy from nets.decay.results import Profile
 
 CHAPTER = "the decay chapter (the law A(d) ~ d^-gamma, and gamma_Pade)"
 PYTHIA, SMOLLM, GPT2 = "EleutherAI/pythia-70m", "HuggingFaceTB/SmolLM2-135M", "openai-community/gpt2"
@@ -24,8 +28,6 @@ SEED = 0
 
 
 def maximum_entropy(mean_log: int) -> Result:
-    from nets.decay.entropy import prove_maximum_entropy
-
     return prove_maximum_entropy(1024, mean_log)
 
 
@@ -117,9 +119,7 @@ def horizon_is_the_length() -> list[Result]:
 
 
 @cache
-def planted_estimates() -> dict[float, "Estimate"]:
-    from nets.decay.planted import DISTANCES, estimate_planted
-
+def planted_estimates() -> dict[float, Estimate]:
     return {g: estimate_planted(DISTANCES**-g, SEED) for g in (0.3, 0.7, 1.0, 1.5, 2.5)}
 
 
@@ -145,19 +145,13 @@ def planted_exponents() -> list[Measurement]:
     expect="fails",
 )
 def planted_exponentials() -> Measurement:
-    import numpy as np
-
-    from nets.decay.planted import DISTANCES, estimate_planted
-
     verdicts = [estimate_planted(np.exp(-DISTANCES / n), SEED).shape.verdict for n in (20, 100, 1000)]
     confirm(set(verdicts) <= {"exponential", "power law"}, "each curve is given a shape")
     return Measurement("any is called a power law", "power law" in verdicts, True, seed=SEED)
 
 
 @cache
-def profiled(model: str) -> "Profile":
-    from nets.decay.profiling import profile
-
+def profiled(model: str) -> Profile:
     try:
         return profile(model, seed=SEED, threads=1)
     except certify.InputError as error:
@@ -194,8 +188,6 @@ def power_law_fits() -> list[Measurement]:
     cost=45,
 )
 def prediction_error() -> Measurement:
-    from nets.decay.law import HAGEDORN_BAND
-
     profiles = [profiled(PYTHIA), profiled(SMOLLM)]
     in_phase_a = [p for p in profiles if 0 < (p.gamma or 0) < HAGEDORN_BAND[0]]
     errors = {p.model: p.relative_error for p in in_phase_a if p.relative_error is not None}

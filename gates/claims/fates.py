@@ -119,6 +119,7 @@ def three_clusters() -> Result:
 def bracket() -> Result:
     result = flows.threshold(flows.start("12x3"), ("3/2", 2), "1e-9")
     if result.proved:
+        assert result.bracket is not None
         confirm(Enclosure.read("1.809556979..1.809556981").covers(result.bracket), "the bracket is that one")
         confirm(result.bracket.hi - result.bracket.lo <= Fraction(1, 10**9), "the bracket is that narrow")
         confirm(result.clusters == (EVERYONE, TWO_CLUSTERS), "the fate goes from one cluster to two")
@@ -180,7 +181,7 @@ def orthonormal_tokens() -> list[Result]:
         scalar = certify.integrate(
             {"rho": f"2*exp(rho)*(1 - rho)*(3*rho + 1)/({divisor})"}, {"rho": 0}, 1, precision=128, resolution="1e-15"
         )
-        options = {"kernel": "softmax", "unnormalised": unnormalised, "resolution": "1e-9"}
+        options: dict[str, Any] = {"kernel": "softmax", "unnormalised": unnormalised, "resolution": "1e-9"}
         tokens = flows.enclose(np.eye(4, dtype=int), 1, 1, **options)
         if scalar.proved and tokens.proved:
             confirm(abs(np.array(scalar.state) - Fraction(value)).max() < 5e-13, f"the equation gives {value}")

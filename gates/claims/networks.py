@@ -4,6 +4,8 @@ from collections.abc import Callable
 from importlib import resources
 from typing import Any
 
+lazy from safetensors.numpy import load
+
 import nets
 from certify.numbers import Enclosure
 from certify.results import Result
@@ -75,10 +77,8 @@ def m_star_is_singular() -> Result:
     return nets.prove_singular()
 
 
-def frozen_block() -> "nets.ExactBlock":
+def frozen_block() -> nets.ExactBlock:
     """The last block of one training of the long chain's Transformer, seed 0. Trainings differ between machines."""
-    from safetensors.numpy import load
-
     return nets.ExactBlock(load((resources.files("gates.claims") / "data" / "block.safetensors").read_bytes()))
 
 

@@ -6,16 +6,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 import certify
 import flows
 from gates.attachments import picture, quote
 from gates.registry import Claim
+lazy from gates.claims.decay import GPT2, PYTHIA, SMOLLM, planted_estimates, profiled
+lazy from gates.claims.rg_paper import study
 
 
 def _figure(panels: int) -> tuple[Any, Any]:
-    from matplotlib.figure import Figure
-
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     return figure, figure.subplots(1, panels)
 
@@ -62,8 +63,6 @@ def _threshold(result: Any) -> None:
 
 
 def _rank_profiles(_: Any) -> None:
-    from gates.claims.rg_paper import study
-
     figure, panels = _figure(2)
     for axes, chain in zip(panels, ("short", "long"), strict=True):
         for name, geometry in study(chain, 0, False).geometry.items():
@@ -75,8 +74,6 @@ def _rank_profiles(_: Any) -> None:
 
 
 def _planted_fits(_: Any) -> None:
-    from gates.claims.decay import planted_estimates
-
     figure, axes = _figure(1)
     for index, (planted, found) in enumerate(planted_estimates().items()):
         distance, measured, fitted = np.array([(p.distance, p.measured, p.power_law) for p in found.shape.points]).T
@@ -88,8 +85,6 @@ def _planted_fits(_: Any) -> None:
 
 
 def _model_fits(_: Any) -> None:
-    from gates.claims.decay import GPT2, PYTHIA, SMOLLM, profiled
-
     for model in (PYTHIA, SMOLLM, GPT2):
         picture(f"The decay fit of {model}, and each head's exponent.", profiled(model))
 

@@ -13,6 +13,7 @@ import nets
 from gates.claims import OURS, RG_PAPER
 from gates.ledger import Note
 from gates.registry import Claim, Measurement, claim, confirm
+lazy from nets.paper.quantities import QUANTITIES
 
 SEEDS = 5
 # Standard deviations in a 99% prediction interval from five seeds: for one new run, and for a mean of five.
@@ -59,14 +60,12 @@ SEEN: dict[str, dict[str, tuple[float, float]]] = {
 
 
 @cache
-def study(chain: str, seed: int, retrain: bool) -> "nets.Study":
+def study(chain: str, seed: int, retrain: bool) -> nets.Study:
     return nets.Study(nets.Config("transformer", chain, seed=seed), retrain=retrain)
 
 
 def measure(chain: str, name: str, seeds: int = 1, target: float | None = None) -> Measurement:
     """Seed 0, or the mean of all five, against our own figure or against `target`."""
-    from nets.paper.quantities import QUANTITIES
-
     values = [QUANTITIES[name](study(chain, seed, name.startswith("retrained-"))) for seed in range(seeds)]
     mean, deviation = SEEN[chain][name]
     return Measurement(
@@ -147,8 +146,6 @@ def mode_selectivity() -> list[Measurement]:
     full=True,
 )
 def short_faster_decay() -> list[Measurement]:
-    from nets.paper.quantities import QUANTITIES
-
     # With some seeds the filters keep none of the MLP's fits, so the seeds are pooled. The bounds are the paper's.
     ratios = [QUANTITIES["tau-ratio"](study("short", seed, False)) for seed in range(SEEDS)]
     greatest = max(ratio for ratio in ratios if not math.isnan(ratio))

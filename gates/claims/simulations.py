@@ -1,5 +1,7 @@
 """Measured claims about where tokens go. Each is a float run, and none is a proof."""
 
+from typing import Any
+
 import flows
 from gates.claims import CLUSTER_NOTE
 from gates.registry import Measurement, claim
@@ -21,7 +23,7 @@ def metastable_run() -> list[Measurement]:
     ]
 
 
-def _clusters_at_50(label: str, expected: int, beta: int, **kernel: object) -> Measurement:
+def _clusters_at_50(label: str, expected: int, beta: int, **kernel: Any) -> Measurement:
     return Measurement(
         f"clusters at {label}", len(flows.simulate(flows.start("12x3"), beta, 50, **kernel).clusters), expected
     )

@@ -13,8 +13,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-import certify
 from certify.certificates import Record
+from certify.graph.elementary import erf, sqrt
 from certify.results import require
 from certify.support.errors import InputError
 
@@ -48,11 +48,11 @@ def centred(x: Any) -> Any:
 
 def layer_norm(x: Any, gain: Any, shift: Any) -> Any:
     deviation = centred(x)
-    return deviation / certify.sqrt((deviation**2).sum() / len(x) + EPSILON) * gain + shift
+    return deviation / sqrt((deviation**2).sum() / len(x) + EPSILON) * gain + shift
 
 
 def gelu(x: Any) -> Any:
-    return x * (1 + certify.erf(x / certify.sqrt(2))) / 2
+    return x * (1 + erf(x / sqrt(2))) / 2
 
 
 class ExactBlock:
@@ -98,7 +98,7 @@ class ExactBlock:
         return StoredBlock(self.width, self.hidden, dtype, texts)
 
     @staticmethod
-    def load(stored: StoredBlock) -> "ExactBlock":
+    def load(stored: StoredBlock) -> ExactBlock:
         require(stored.width > 0 and stored.hidden > 0, "a size of the block is not positive")
         try:
             arrays = {

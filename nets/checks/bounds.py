@@ -12,7 +12,7 @@ from certify.results import require
 
 def require_within(found: Iterable[Enclosure], stated: list[Pair], what: str) -> None:
     found = list(found)
-    inside = len(found) == len(stated) and all(map(Enclosure.covers, map(Enclosure.read, stated), found))
+    inside = len(found) == len(stated) and all(map(Enclosure.covers, map(Enclosure.read, stated), found, strict=True))
     require(inside, f"{what} is not shown to be within the stated bounds")
 
 

@@ -11,7 +11,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-import certify
 from certify.arithmetic.base import Values
 from certify.arithmetic.intervals import Intervals
 from certify.certificates import Kind, Pair, Record
@@ -19,6 +18,7 @@ from certify.checks.root import RootWitness
 from certify.checks.spectrum import Basis, Eigenvalue, StoredEigenvalue, check_grouped
 from certify.function import Function
 from certify.graph.derivative import with_jacobian
+from certify.graph.elementary import sqrt
 from certify.graph.tracing import trace
 from certify.numbers import Enclosure, exact, spell
 from certify.results import Refusal, Verdict, require
@@ -56,7 +56,7 @@ class Sphere:
 
     def step(self, x: Any, others: Any) -> Any:
         image = self._image(x, others)
-        return image * (self.radius / certify.sqrt((image**2).sum()))
+        return image * (self.radius / sqrt((image**2).sum()))
 
     def equations(self) -> Function:
         """C F(x) = s x and |x| = r. With s > 0, x is centred as C F(x) is, and G(x) = x."""

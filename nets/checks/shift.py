@@ -84,7 +84,10 @@ class Shift:
         fixed, shifted, path = (enclose_root(f, w, arithmetic) for f, w in zip(self.equations(), roots, strict=True))
         middles, radii = (list(map(fraction, part)) for part in (witness.path.centre, witness.path.radius))
         unique_in = [Enclosure(c - r, c + r) for c, r in zip(middles, radii, strict=True)]
-        require(all(map(Enclosure.covers, unique_in * 2, fixed + shifted)), "the two points are not on one path")
+        require(
+            all(map(Enclosure.covers, unique_in * 2, fixed + shifted, strict=True)),
+            "the two points are not on one path",
+        )
 
         n = self.size
         graph = with_jacobian(with_jacobian(trace(lambda z: self._update(z[:n], z[n]), n + 1), n + 1), n)

@@ -10,6 +10,7 @@ from certify.support.command import finish, json_option
 from certify.support.errors import InputError, delivering
 from certify.support.figures import figure_format
 from certify.support.files import refuse_unwritable
+lazy from nets.decay.profiling import compare_profiles
 
 
 @click.command()
@@ -33,8 +34,6 @@ from certify.support.files import refuse_unwritable
 @json_option
 def profile(models: tuple[str, ...], out: Path | None, plot: Path | None, as_json: bool, **options: Any) -> None:
     """Measure how attention decays with distance in causal language models, each a hub id or a folder."""
-    from nets.decay.profiling import compare_profiles
-
     if plot is not None:
         figure_format(plot)
         if options["config_only"]:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy import torch
+
 from certify.support.errors import InputError, NoNetwork
 
 try:
@@ -13,7 +15,7 @@ try:
     from huggingface_hub import errors as hub
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 except ImportError as missing:
-    raise InputError("profiling a model needs transformers: pip install 'attncert[hub]'") from missing
+    raise InputError("profiling a model needs transformers: pip install '.[hub]' in a clone of attncert") from missing
 
 
 @contextmanager
@@ -92,8 +94,6 @@ def load_tokenizer(name: str) -> Any:
 
 def load_model(name: str, config: Any, device: Any) -> Any:
     """In float32, whatever the checkpoint holds: half precision moves gamma, or gives NaN."""
-    import torch
-
     if any(getattr(each, "quantization_config", None) for each in (config, config.get_text_config(decoder=True))):
         raise InputError("the checkpoint is quantised, and attention is measured in float32; use the original model")
     # Both implementations are named, since a configuration may otherwise choose a kernel from the hub.

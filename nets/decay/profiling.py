@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
+lazy import torch
 
 from certify.support.command import progress
 from certify.support.errors import InputError
@@ -20,6 +21,9 @@ from nets.decay.results import Comparison, Profile, Sample
 from nets.decay.settings import Settings
 from nets.decay.tally import Tally
 from nets.decay.windows import SAMPLE_NAME, cut_windows, random_windows, read_prose
+lazy from nets.decay import loading
+lazy from nets.decay.capture import capture
+lazy from nets.runtime import choose_device, computing_on
 
 
 def profile(model: str | Path, **options: Any) -> Profile:
@@ -35,8 +39,6 @@ def compare_profiles(models: Iterable[str | Path], **options: Any) -> Comparison
         raise InputError("name a model: a hub id or a folder")
     measuring = not settings.config_only
     text = read_prose(settings.text, settings.keep_whitespace) if measuring and not settings.random_tokens else None
-
-    from nets.decay import loading
 
     # Whatever can be refused is refused before any weights are fetched.
     configs, geometries, lengths, windows = {}, {}, [], {}
@@ -89,15 +91,9 @@ def _predict(name: str, geometry: Geometry, length: int) -> Profile:
 
 
 def _measure(predicted: Profile, config: Any, windows: Any, settings: Settings) -> Profile:
-    import torch
-
-    from nets.decay.capture import capture
-    from nets.decay.loading import load_model
-    from nets.runtime import choose_device, computing_on
-
     device = choose_device(settings.device)
     with computing_on(torch.get_num_threads() if settings.threads is None else settings.threads):
-        model = load_model(predicted.model, config, device)
+        model = loading.load_model(predicted.model, config, device)
         if windows.max() >= model.get_input_embeddings().weight.shape[0]:
             raise InputError("the tokenizer gives tokens that the model does not have")
         started = time.process_time()

@@ -7,6 +7,9 @@ import msgspec
 
 from nets.decay.estimator import Alternative, Layer, Shape
 from nets.decay.protocols import Protocol
+lazy from nets.decay.export import save
+lazy from nets.decay.plotting import plot
+lazy from nets.decay.text import describe
 
 
 class Sample(msgspec.Struct):
@@ -27,18 +30,12 @@ class Report(msgspec.Struct):
 
     def save(self, folder: str | Path) -> None:
         """Write the JSON, the CSV tables and the plots."""
-        from nets.decay.export import save
-
         save(self, Path(folder))
 
     def plot(self, path: str | Path) -> None:
-        from nets.decay.plotting import plot
-
         plot(self, path)
 
     def __str__(self) -> str:
-        from nets.decay.text import describe
-
         return describe(self)
 
 

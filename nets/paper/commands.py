@@ -4,10 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import click
+lazy import numpy as np
 
 import nets
 from certify.support.command import executor_options, finish, json_option
 from nets.options import CHAIN, block_option, training_options
+lazy from certify.numbers import nearest_float
+lazy from certify.support.tables import read_matrix
+lazy from nets.chain import STORED
+lazy from nets.theory import CLASSES
 
 
 @click.command()
@@ -26,8 +31,6 @@ def reproduce(out: Path, chains: tuple[str, ...], as_json: bool, **options: Any)
     With nothing cached, each chain and seed takes about two minutes of CPU time. If it is interrupted, run it again:
     no finished training is repeated.
     """
-    from nets.chain import STORED
-
     done = nets.reproduce(out, chains or STORED, **options)
     finish(as_json, done.to_json(), f"{done}\nTables and figures: {done.report}")
 
@@ -40,12 +43,6 @@ def reproduce(out: Path, chains: tuple[str, ...], as_json: bool, **options: Any)
 @json_option
 def theory(checkpoint: str, index: int, state: str | None, reduced: bool, as_json: bool) -> None:
     """The paper's shift formula and classes of modes for one block, in floats."""
-    import numpy as np
-
-    from certify.numbers import nearest_float
-    from certify.support.tables import read_matrix
-    from nets.theory import CLASSES
-
     rows = None if state is None else [list(map(nearest_float, row)) for row in read_matrix(state, any_shape=True).rows]
     found = nets.linearise_block(nets.load(checkpoint), index, rows)
     shift, modes = found.shift(reduced), found.modes(reduced)

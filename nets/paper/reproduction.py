@@ -35,7 +35,7 @@ class Reproduction:
         rows = [FINDING_COLUMNS, *map(finding_cells, self.claims)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         tally = ", ".join(f"{n} {verdict}" for verdict, n in Counter(c.verdict for c in self.claims).most_common())
-        return "\n".join([*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), "", tally])
+        return "\n".join([*("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows), "", tally])
 
 
 def reproduce(

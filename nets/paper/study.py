@@ -68,7 +68,7 @@ class Study:
             self._runs[key] = cached_run(config, self.device, progress=False)
         return self._runs[key]
 
-    def complete(self) -> "Study":
+    def complete(self) -> Study:
         """Compute every part now."""
         with computing_on(1):
             for name, member in vars(Study).items():

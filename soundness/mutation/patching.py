@@ -97,7 +97,7 @@ class Program:
             elif not isinstance(statement, ast.FunctionDef | ast.ClassDef):
                 try:
                     self._rebind(self.modules[file], statement if k else top)
-                except (AssertionError, ArithmeticError, LookupError, ValueError):
+                except AssertionError, ArithmeticError, LookupError, ValueError:
                     return False
         return True
 

@@ -10,7 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import coverage
 import psutil  # type: ignore[import-untyped]
@@ -20,12 +20,11 @@ from _pytest.runner import runtestprotocol
 from soundness.mutation.mutants import Mutant
 from soundness.mutation.patching import Line, Program
 
-T = TypeVar("T")
 _EXTRA_MEMORY = 2**31
 _COMPILING_SECONDS = 60
 
 
-def _in_fork(work: Callable[[], T]) -> T | None:
+def _in_fork[T](work: Callable[[], T]) -> T | None:
     """None if the fork dies."""
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:

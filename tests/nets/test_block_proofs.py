@@ -183,11 +183,11 @@ def test_the_enclosed_error_is_that_of_the_float_formula_on_real_attention(shift
         return state
 
     full, start = float(shifted.strength), fixed_point(0)
-    assert all(map(Enclosure.__contains__, shifted.fixed_point, start[0]))
-    assert all(map(Enclosure.__contains__, shifted.shifted_point, fixed_point(full)[0]))
+    assert all(map(Enclosure.__contains__, shifted.fixed_point, start[0], strict=True))
+    assert all(map(Enclosure.__contains__, shifted.shifted_point, fixed_point(full)[0], strict=True))
     for strength in (full, full / 4):
         error = fixed_point(strength) - start - linearised(strength, start).shift(reduced=True)
-        assert all(map(Enclosure.__contains__, shifted.error, error[0] / strength**2))
+        assert all(map(Enclosure.__contains__, shifted.error, error[0] / strength**2, strict=True))
 
 
 @pytest.mark.parametrize(

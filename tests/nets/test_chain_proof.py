@@ -19,7 +19,7 @@ def near(value, enclosure):
 def test_enclosures_agree_with_the_floats_and_are_about_the_very_entries(source, recheck):
     chain, result = nets.load_chain(source), nets.prove_chain(source)
     assert all(near(getattr(chain, name), getattr(result, name)) for name in SCALARS)
-    assert all(map(near, chain.stationary, result.stationary))
+    assert all(map(near, chain.stationary, result.stationary, strict=True))
     statement = result.certificate.statement
     assert ExactChain(statement.rows, statement.binary).rows[3] == [
         w / sum(chain.table.rows[3]) for w in chain.table.rows[3]

@@ -2,7 +2,6 @@ import csv
 import json
 import shutil
 import socket
-import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -11,7 +10,6 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-import nets.decay
 from certify import InputError
 from nets.decay import law
 from nets.decay.command import profile as profile_command
@@ -227,9 +225,8 @@ def test_an_earlier_measurement_is_not_left_beside_a_later_prediction(llama, tmp
     assert {path.name for path in tmp_path.iterdir()} == {"profile.json", "summary.csv", "notes.txt"}
 
 
-def test_without_transformers_the_message_names_the_extra(llama, monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    monkeypatch.delitem(sys.modules, "nets.decay.loading", raising=False)
-    monkeypatch.delattr(nets.decay, "loading", raising=False)
-    with pytest.raises(InputError, match=r"attncert\[hub\]"):
-        profile(llama)
+def test_without_transformers_the_message_names_the_extra(llama, command, tmp_path):
+    (tmp_path / "transformers.py").write_text("raise ModuleNotFoundError")  # the command's folder comes first
+    done = command("nets", "profile", llama)
+    assert done.status == 2
+    assert "[hub]" in done.err
