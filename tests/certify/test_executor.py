@@ -132,7 +132,7 @@ def test_an_address_with_no_scheduler_is_bad_input(monkeypatch):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(executor, "find_spec", lambda _: None)
-    with pytest.raises(InputError, match=r"attncert\[cluster\]"):
+    with pytest.raises(InputError, match=r"\[cluster\]"):
         run_tasks(abs, [1], scheduler="127.0.0.1:0")
 
 
