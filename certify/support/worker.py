@@ -1,5 +1,7 @@
 """One child process that runs tasks in turn, so that a task which hangs or crashes harms nothing else."""
 
+import copyreg
+import operator
 import os
 import pickle
 import signal
@@ -9,6 +11,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import wait
 from pathlib import Path
+from types import LazyImportType
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
@@ -21,6 +24,9 @@ _ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
 _SECONDS_BETWEEN_LOOKS = 0.2
 
 _guards: list[subprocess.Popen[bytes]] = []  # dropping one that still runs would raise a ResourceWarning
+
+# cloudpickle sends a function's globals as they stand, and fails on a `lazy import` that nothing has used yet.
+copyreg.pickle(LazyImportType, lambda lazy: (operator.getitem, ([lazy.resolve()], 0)))
 
 
 def _serve(parent: int) -> None:

@@ -64,12 +64,20 @@ def study(chain: str, seed: int, retrain: bool) -> nets.Study:
     return nets.Study(nets.Config("transformer", chain, seed=seed), retrain=retrain)
 
 
+def quantity(chain: str, name: str, seed: int) -> float:
+    return QUANTITIES[name](study(chain, seed, name.startswith("retrained-")))
+
+
+def wording(chain: str, name: str) -> str:
+    return f"{chain} chain, {QUANTITIES[name].text}"
+
+
 def measure(chain: str, name: str, seeds: int = 1, target: float | None = None) -> Measurement:
     """Seed 0, or the mean of all five, against our own figure or against `target`."""
-    values = [QUANTITIES[name](study(chain, seed, name.startswith("retrained-"))) for seed in range(seeds)]
+    values = [quantity(chain, name, seed) for seed in range(seeds)]
     mean, deviation = SEEN[chain][name]
     return Measurement(
-        f"{chain} chain, {QUANTITIES[name].text}" + f" (mean of seeds 0 to {seeds - 1})" * (seeds > 1),
+        wording(chain, name) + f" (mean of seeds 0 to {seeds - 1})" * (seeds > 1),
         statistics.fmean(values),
         mean if target is None else target,
         round(deviation * (ONE_RUN if seeds == 1 else FIVE_RUNS), 10),
@@ -147,9 +155,9 @@ def mode_selectivity() -> list[Measurement]:
 )
 def short_faster_decay() -> list[Measurement]:
     # With some seeds the filters keep none of the MLP's fits, so the seeds are pooled. The bounds are the paper's.
-    ratios = [QUANTITIES["tau-ratio"](study("short", seed, False)) for seed in range(SEEDS)]
+    ratios = [quantity("short", "tau-ratio", seed) for seed in range(SEEDS)]
     greatest = max(ratio for ratio in ratios if not math.isnan(ratio))
-    pooled = Measurement(f"short chain, {QUANTITIES['tau-ratio'].text} (all of seeds 0 to 4)", greatest, 0.5, 0.5)
+    pooled = Measurement(wording("short", "tau-ratio") + " (all of seeds 0 to 4)", greatest, 0.5, 0.5)
     return [pooled, *pinned("short", "transformer-tau-least", "transformer-tau-greatest", seeds=SEEDS)]
 
 

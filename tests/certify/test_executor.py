@@ -144,3 +144,14 @@ def test_a_lost_scheduler_is_one_message():
         outcomes = run_tasks(abs, [1], scheduler=empty.scheduler_address)
     with pytest.raises(InputError, match="lost the Dask scheduler"):
         list(outcomes)
+
+
+def test_a_script_may_import_lazily(tmp_path):
+    script = """
+lazy import statistics
+lazy from fractions import Fraction
+from certify.support.executor import run_tasks
+print(*run_tasks(lambda n: statistics.mean([Fraction(1, n), 1]), [2], 1))
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=ENVIRONMENT, capture_output=True, text=True)
+    assert done.stdout == "(0, Fraction(3, 4))\n", done.stderr
