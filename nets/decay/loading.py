@@ -11,6 +11,7 @@ lazy import torch
 from certify.support.errors import InputError, NoNetwork
 
 try:
+    import httpx2
     import transformers
     from huggingface_hub import errors as hub
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
@@ -61,8 +62,8 @@ def _out_of_reach(name: str) -> bool:
         return False
     try:
         get_hf_file_metadata(hf_hub_url(name, "config.json"))
-    except Exception as error:  # the types are those of whichever HTTP library the client uses
-        return not isinstance(error, hub.HfHubHTTPError)
+    except Exception as error:  # any other failure is the loader's to meet, and to name
+        return isinstance(error, httpx2.TransportError | hub.OfflineModeIsEnabled)
     return False
 
 

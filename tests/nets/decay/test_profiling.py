@@ -201,6 +201,12 @@ def test_an_unknown_model_is_told_from_no_network(empty_hub, monkeypatch):
         profile("someone/something")
 
 
+def test_a_fault_in_the_client_is_not_taken_for_no_network(empty_hub, monkeypatch):
+    monkeypatch.setattr("nets.decay.loading.get_hf_file_metadata", lambda _: 1 / 0)
+    with pytest.raises(InputError, match="no such model"):
+        profile("someone/something")
+
+
 def test_a_gate_is_not_run_and_does_not_wait_when_the_hub_does_not_answer(empty_hub, monkeypatch):
     from gates import CannotRun
     from gates.claims.decay import profiled
