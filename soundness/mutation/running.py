@@ -63,6 +63,7 @@ class Runner:
 
     def _trace(self) -> tuple[dict[str, float], dict[Line, set[str]], list[str], list[str]]:
         tracer = coverage.Coverage(data_file=None, config_file=False, include="./*", omit="*/site-packages/*")
+        tracer.set_option("run:core", "ctrace")  # the default sees each line once, and so in one test only
         tests, costs, failing, covering = list(self.items), {}, [], defaultdict(set)
         with tracer.collect():
             for test, following in zip(tests, [*tests[1:], None], strict=True):
