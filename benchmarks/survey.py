@@ -1,4 +1,4 @@
-"""Every command and public call, on a usual input and a large one: python benchmarks/survey.py [PATTERN...]
+"""Every command and the main calls, on a usual input and a large one: python benchmarks/survey.py [PATTERN...]
 
 Each row runs in a process of its own, so that its peak memory is its own.
 """
